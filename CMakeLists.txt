@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(sexpgpu VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(SEXPGPU_PLUGIN_FOLDER ${PROJECT_BINARY_DIR}/lib/sexpgpu)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/Targets.cmake)
+include(CTest)
+
+add_subdirectory(sdk)
+add_subdirectory(support)
+add_subdirectory(core)
+add_subdirectory(plugins)
+add_subdirectory(backends)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,3 @@
+add_subdirectory(common)
+add_subdirectory(cpu)
+add_subdirectory(interp)

@@ -1,0 +1,8 @@
+add_subdirectory(base)
+add_subdirectory(ir)
+add_subdirectory(host)
+add_subdirectory(data)
+add_subdirectory(lang)
+add_subdirectory(experiment)
+add_subdirectory(train)
+add_subdirectory(cli)

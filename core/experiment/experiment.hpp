@@ -1,0 +1,66 @@
+// A run file, evaluated and checked, and the programs that train it.
+#pragma once
+
+#include <optional>
+
+#include "core/data/spec.hpp"
+#include "core/ir/graph.hpp"
+
+namespace sx::host {
+class Plugins;
+}
+
+namespace sx::experiment {
+
+// What `defrun` says.
+struct Settings {
+  int64_t steps = 0;
+  int64_t microbatches = 1;
+  int64_t seed = 0;
+  int64_t eval_every = 0;  // 0: only after the last step
+  std::optional<double> clip_norm;
+  std::optional<std::filesystem::path> weights;
+};
+
+// A tensor that lasts from step to step.
+struct State {
+  std::string name;
+  Type type;
+  bool is_parameter = false;  // else the optimizer's
+};
+
+// A graph from (states..., seed i64[], step i64[], the loader's fields...) to its metrics.
+struct Program {
+  ir::Graph graph;
+  std::vector<std::string> metrics;  // full names, such as "train/loss"
+};
+
+class Experiment {
+ public:
+  // `overrides` are --set's NAME=VALUE texts. Origins last as long as the process.
+  Experiment(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+             host::Plugins& plugins);
+  ~Experiment();
+
+  const Settings& settings() const;
+  const std::vector<State>& states() const;
+  const data::LoaderSpec& train_loader() const;
+  const std::optional<data::LoaderSpec>& eval_loader() const;
+
+  // From (seed i64[]) to the first value of each state, in order; parameters only if asked for.
+  ir::Graph link_initialization(bool with_parameters);
+
+  // Fields are [microbatches batch-size ...]. The outputs are the new states, then an f32[] for
+  // each metric, then outputs that only hold checks.
+  Program link_step();
+
+  // Fields are [records ...]. Each metric has two f32[] outputs, a sum and its weight: over all
+  // batches, the metric is the total of the one over the total of the other.
+  Program link_evaluation(int64_t records);
+
+ private:
+  struct Traced;
+  std::unique_ptr<Traced> traced_;
+};
+
+}  // namespace sx::experiment

@@ -1,0 +1,40 @@
+// Finds and loads plugins. Each is loaded only when asked for, and never unloaded.
+#pragma once
+
+#include <sexpgpu/abi.h>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sx::host {
+
+struct ModuleSource {
+  std::string file;  // as errors show it
+  std::string text;
+};
+
+// Lookups throw an Error that suggests a near name and lists the paths tried.
+class Plugins {
+ public:
+  // Searches `folders`, then SEXPGPU_PLUGIN_PATH, then the executable's own folder of plugins.
+  explicit Plugins(const std::vector<std::filesystem::path>& folders);
+  ~Plugins();
+
+  // "acme/layers" is acme/layers.so or acme/layers.sx.
+  ModuleSource module(const std::string& name);
+
+  // The modules that could be required, found without loading any.
+  std::vector<std::string> module_names() const;
+
+  // "cpu" is devices/cpu.so.
+  const sx_backend& backend(const std::string& name);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sx::host

@@ -1,0 +1,13 @@
+// Reverse-mode differentiation. It only adds nodes, so it nests.
+#pragma once
+
+#include "core/ir/builder.hpp"
+
+namespace sx::ir {
+
+// The gradient in each of `variables` (inputs, or made by Builder::variable) of the sum of
+// outputs[i] * cotangents[i]; zeros where there is no dependence.
+Ids differentiate(Builder& builder, const Ids& outputs, const Ids& cotangents,
+                  const Ids& variables);
+
+}  // namespace sx::ir

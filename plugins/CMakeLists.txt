@@ -1,0 +1,3 @@
+add_subdirectory(modules)
+add_subdirectory(encodings)
+add_subdirectory(sinks)

@@ -1,0 +1,258 @@
+/* The sexpgpu plugin ABI, in C11.
+ *
+ * Versions  The major versions of host and plugin must match; a minor version only appends. Every
+ *           struct that may grow starts with its size, and every array of them carries its stride.
+ * Memory    Whoever allocates, frees. Arguments are borrowed for the call unless stated otherwise.
+ * Errors    A call that fails reports why to its sx_error and returns SX_FAILED. Nothing unwinds.
+ * Threads   The host never makes two calls on one object at once.
+ */
+#ifndef SEXPGPU_ABI_H
+#define SEXPGPU_ABI_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SX_ABI_MAJOR 1
+#define SX_ABI_MINOR 0
+#define SX_MAX_RANK 8
+
+/* Tensors ------------------------------------------------------------------------------------- */
+
+/* In memory, tensors are row-major without gaps, and a bool is one byte, 0 or 1. */
+typedef enum sx_dtype { SX_F32, SX_BF16, SX_I32, SX_I64, SX_U8, SX_BOOL } sx_dtype;
+
+/* Sizes are at least 1; those past the rank are 0. */
+typedef struct sx_type {
+  sx_dtype dtype;
+  int32_t rank;
+  int64_t dims[SX_MAX_RANK];
+} sx_type;
+
+/* Graphs -------------------------------------------------------------------------------------- */
+
+/* The primitives, with their operands in (parentheses) and their attributes in [brackets]. */
+typedef enum sx_op {
+  SX_INPUT,    /* [number] */
+  SX_CONSTANT, /* [elements...]: integers as they are, floats as the bits of a double */
+  SX_IOTA,     /* each element's row-major position, as i32 or i64 */
+
+  /* Pointwise. Operands have the node's shape and, unless noted, its dtype. Integers wrap. */
+  SX_IDENTITY, /* [tag]: a variable of its own to differentiate in; never merged with another */
+  SX_STOP_GRADIENT,
+  SX_CAST, /* from any dtype: float to integer truncates and saturates, NaN is 0; bool is x != 0 */
+  SX_NEG,
+  SX_ABS,
+  SX_EXP, /* this one to SX_FLOOR, and SX_POW, take floats only */
+  SX_LOG,
+  SX_SQRT,
+  SX_TANH,
+  SX_ERF,
+  SX_SIN,
+  SX_COS,
+  SX_FLOOR,
+  SX_NOT, /* bool, as are SX_AND and SX_OR; the arithmetic ones take no bool */
+  SX_ADD,
+  SX_SUB,
+  SX_MUL,
+  SX_DIV, /* integers round down, and x / 0 is 0 */
+  SX_MOD, /* integers only: x - y * (x / y) */
+  SX_POW,
+  SX_MAXIMUM, /* NaN if either is, as SX_MINIMUM and SX_MAX */
+  SX_MINIMUM,
+  SX_EQUAL, /* the comparisons take two operands of one dtype and give bool */
+  SX_LESS,
+  SX_LESS_EQUAL,
+  SX_AND,
+  SX_OR,
+  SX_RANDOM, /* (key counter), i64: 63 random bits, as sx::random_bits in numeric.hpp defines */
+  SX_SELECT, /* (bool if-true if-false) */
+
+  /* Views of one operand. The node's type gives the sizes. */
+  SX_RESHAPE,
+  SX_TRANSPOSE, /* [axes...]: axis i of the result is axis axes[i] of the operand */
+  SX_BROADCAST, /* same rank; axes of size 1 repeat */
+  SX_SLICE,     /* [starts...] */
+  SX_PAD,       /* [starts...]: zeros, with the operand at starts */
+  SX_FLIP,      /* [axis] */
+
+  SX_SUM,    /* same rank, over the axes where the node's size is 1; no bool */
+  SX_MAX,    /* likewise */
+  SX_CUMSUM, /* [axis], inclusive; no bool */
+  SX_MATMUL, /* (a[batch... m k] b[batch... k n]), floats of one dtype; sums in f32 or better */
+  SX_GATHER, /* (table[n rest...] ids) is [ids... rest...]; an id outside 0..n-1 reads zeros */
+  SX_SCATTER_ADD, /* (table[n rest...] ids updates[ids... rest...]); an id outside adds nothing */
+
+  /* (x ok), of one shape: x itself, and a fault if any of ok is false. `name` is the message. */
+  SX_CHECK,
+
+  /* (operands...): runs subgraph 0 on them. A back end may instead claim the node by its `name`.
+   * Subgraph 1, if present, is its own gradient rule: from the operands, the results and the
+   * first result's gradient to a gradient for each operand. Back ends ignore it. */
+  SX_COMPOSITE,
+
+  /* (carried... fixed...) [turns, carried count]: runs subgraph 0 `turns` times, at least once,
+   * from (turn as i64[], carried..., fixed...) to (carried..., each...). The results are the last
+   * carried values, then every `each` stacked along a new first axis. */
+  SX_LOOP,
+
+  /* (composite or loop) [number]: one result of that node, whose own type means nothing. */
+  SX_RESULT,
+
+  SX_OP_COUNT
+} sx_op;
+
+/* The form that recorded a node, and the calls that led there. */
+typedef struct sx_origin {
+  uint32_t size;
+  uint32_t line, column, length; /* lines and columns count from 1 */
+  uint32_t in_library;           /* nonzero where the file is a module's rather than the user's */
+  const char* file;
+  const char* callee;             /* the name that the form calls, or "" */
+  const struct sx_origin* caller; /* or null */
+} sx_origin;
+
+/* A node's position in its graph. Operands come before their users. */
+typedef uint32_t sx_id;
+
+struct sx_graph;
+
+typedef struct sx_node {
+  sx_op op;
+  uint32_t operand_count, attribute_count, subgraph_count;
+  sx_type type;
+  const sx_id* operands;
+  const int64_t* attributes;
+  const struct sx_graph* const* subgraphs;
+  const char* name;        /* "" unless the primitive has one */
+  const sx_origin* origin; /* or null */
+} sx_node;
+
+/* Immutable. The first input_count nodes are its inputs, in order; it refers to nothing outside. */
+typedef struct sx_graph {
+  uint32_t size;
+  uint32_t node_stride, node_count, input_count, output_count;
+  const sx_node* nodes;
+  const sx_id* outputs;
+} sx_graph;
+
+/* Errors -------------------------------------------------------------------------------------- */
+
+typedef enum sx_status { SX_OK, SX_FAILED } sx_status;
+
+typedef struct sx_error {
+  uint32_t size;
+  void* context;
+  void (*report)(void* context, const char* message, const sx_node* node_or_null);
+} sx_error;
+
+/* Back ends ----------------------------------------------------------------------------------- */
+
+/* The first state_count outputs replace the first state_count inputs, in the same buffers. No
+ * other output shares a buffer. */
+typedef struct sx_program {
+  uint32_t size;
+  uint32_t state_count;
+  const sx_graph* graph;
+} sx_program;
+
+typedef struct sx_device_options {
+  uint32_t size;
+  uint32_t threads;         /* at least 1 */
+  uint32_t profile;         /* nonzero to time each kernel */
+  const char* target;       /* what follows the colon in the device's name, or "" */
+  const char* cache_folder; /* for compiled kernels, not yet created; "" to keep none */
+} sx_device_options;
+
+/* The first SX_CHECK that failed. From that execution on, no state changes. */
+typedef struct sx_fault {
+  uint32_t size;
+  const sx_node* node; /* null if none has failed */
+  int64_t turn;        /* of the outermost loop around the node, or 0 */
+  int64_t position;    /* of the first element at fault, row-major */
+  double value;        /* of that element */
+} sx_fault;
+
+typedef struct sx_kernel_info {
+  uint32_t size;
+  uint32_t node_count;
+  const sx_node* const* nodes; /* what it computes, the most telling first */
+  const char* summary;         /* one line */
+  const char* code;            /* "" unless asked for */
+  int64_t calls;               /* in one execution */
+  double flops, bytes;         /* of one call */
+  double seconds;              /* of all calls so far, in a profile */
+} sx_kernel_info;
+
+/* Receives a plan: its memory, then its kernels in the order that they run. */
+typedef struct sx_plan_visitor {
+  uint32_t size;
+  uint32_t wants_code;
+  void* context;
+  void (*memory)(void* context, int64_t working_bytes); /* all but inputs and outputs */
+  void (*kernel)(void* context, const sx_kernel_info* kernel);
+} sx_plan_visitor;
+
+typedef struct sx_device sx_device;
+typedef struct sx_executable sx_executable;
+
+/* Buffers are device addresses, which the host never reads. Calls take effect in order, but only
+ * `download` and `synchronize` must wait. Buffers and executables go before their device. */
+typedef struct sx_backend {
+  uint32_t size;
+  const char* name;
+  sx_status (*describe)(const sx_device_options*, const sx_program*, const sx_plan_visitor*,
+                        const sx_error*); /* opens no device */
+  sx_status (*open)(const sx_device_options*, sx_device** device, const sx_error*);
+  void (*close)(sx_device*);
+  sx_status (*allocate)(sx_device*, size_t bytes, void** buffer, const sx_error*);
+  void (*release)(sx_device*, void* buffer);
+  sx_status (*upload)(sx_device*, void* buffer, const void* from, size_t bytes, const sx_error*);
+  sx_status (*download)(sx_device*, void* to, const void* buffer, size_t bytes, const sx_error*);
+  /* The program's graph outlives the executable. */
+  sx_status (*compile)(sx_device*, const sx_program*, sx_executable** executable, const sx_error*);
+  void (*destroy)(sx_device*, sx_executable*);
+  /* A buffer for every input and every output; those of the state are passed in both. */
+  sx_status (*execute)(sx_device*, sx_executable*, void* const* inputs, void* const* outputs,
+                       const sx_error*);
+  sx_status (*synchronize)(sx_device*, sx_fault* fault, const sx_error*);
+  sx_status (*profile)(sx_device*, sx_executable*, const sx_plan_visitor*, const sx_error*);
+} sx_backend;
+
+/* Modules ------------------------------------------------------------------------------------- */
+
+typedef struct sx_module {
+  uint32_t size;
+  const char* name;   /* as given to `require` */
+  const char* source; /* .sx text */
+} sx_module;
+
+/* Plugins ------------------------------------------------------------------------------------- */
+
+typedef struct sx_host {
+  uint32_t size;
+  uint32_t abi_major, abi_minor;
+} sx_host;
+
+/* What a plugin offers. It and all that it points to last as long as the process. */
+typedef struct sx_plugin {
+  uint32_t size;
+  uint32_t abi_major, abi_minor;
+  uint32_t module_count;
+  const sx_module* const* modules;
+  uint32_t backend_count;
+  const sx_backend* const* backends;
+} sx_plugin;
+
+/* The one symbol that a plugin exports. It returns null after reporting an error. */
+__attribute__((visibility("default"))) const sx_plugin* sexpgpu_plugin(const sx_host* host,
+                                                                       const sx_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,63 @@
+// Describes a plugin to the host:
+//
+//   const sx_plugin* sexpgpu_plugin(const sx_host*, const sx_error* error) {
+//     return sx::offer(error, [](sx::Plugin& plugin) { plugin.add(sx::make_module(name, text)); });
+//   }
+#pragma once
+
+#include <deque>
+#include <sexpgpu/error.hpp>
+#include <vector>
+
+namespace sx {
+
+inline sx_module make_module(const char* name, const char* source) {
+  return {sizeof(sx_module), name, source};
+}
+
+class Plugin {
+ public:
+  void add(const sx_module& module) { modules_.add(module, table_.modules, table_.module_count); }
+  void add(const sx_backend& backend) {
+    backends_.add(backend, table_.backends, table_.backend_count);
+  }
+
+  const sx_plugin* table() {
+    table_.size = sizeof table_;
+    table_.abi_major = SX_ABI_MAJOR;
+    table_.abi_minor = SX_ABI_MINOR;
+    return &table_;
+  }
+
+ private:
+  template <class Item>
+  struct Offers {
+    void add(const Item& item, const Item* const*& array, uint32_t& count) {
+      pointers.push_back(&items.emplace_back(item));
+      array = pointers.data();
+      count = uint32_t(pointers.size());
+    }
+    std::deque<Item> items;
+    std::vector<const Item*> pointers;
+  };
+
+  sx_plugin table_{};
+  Offers<sx_module> modules_;
+  Offers<sx_backend> backends_;
+};
+
+template <class Fill>
+const sx_plugin* offer(const sx_error* error, const Fill& fill) noexcept {
+  const sx_plugin* table = nullptr;
+  guarded(error, [&] {
+    static Plugin plugin = [&] {
+      Plugin filled;
+      fill(filled);
+      return filled;
+    }();
+    table = plugin.table();
+  });
+  return table;
+}
+
+}  // namespace sx

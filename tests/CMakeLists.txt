@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+
+add_subdirectory(support)
+add_subdirectory(sdk)
+add_subdirectory(ir)
+add_subdirectory(host)
+add_subdirectory(data)
+add_subdirectory(lang)
+add_subdirectory(experiment)
+add_subdirectory(train)
+add_subdirectory(backends)
+add_subdirectory(cli)
