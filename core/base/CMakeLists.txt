@@ -1,0 +1,1 @@
+sexpgpu_add_library(sexpgpu-base SOURCES suggest.cpp)

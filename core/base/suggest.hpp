@@ -1,0 +1,13 @@
+// Guesses what a misspelt word was meant to be.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sx {
+
+// "; did you mean `x`?" for the nearest of `known`, or "" if none is near.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& known);
+
+}  // namespace sx

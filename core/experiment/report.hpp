@@ -1,0 +1,19 @@
+// What `check` and `explain` print. Every text ends in a newline.
+#pragma once
+
+#include "core/experiment/experiment.hpp"
+
+namespace sx::experiment {
+
+std::string check_text(const Experiment& experiment);
+std::string check_json(const Experiment& experiment);
+
+// `step` is from link_step(), and `working_bytes` is what a back end's plan for it needs.
+std::string explain_text(const Experiment& experiment, const Program& step, int64_t working_bytes);
+std::string explain_json(const Experiment& experiment, const Program& step, int64_t working_bytes);
+
+// The graph called `name`, which is "step" or one that explain_text lists; as DOT if asked.
+// Throws a UsageError if there is none.
+std::string explain_graph(Experiment& experiment, const std::string& name, bool as_dot);
+
+}  // namespace sx::experiment
