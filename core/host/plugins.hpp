@@ -29,8 +29,12 @@ class Plugins {
   // The modules that could be required, found without loading any.
   std::vector<std::string> module_names() const;
 
-  // "cpu" is devices/cpu.so.
-  const sx_backend& backend(const std::string& name);
+  // Loads a plugin by its module name, so that the lookups below find all that it offers.
+  void load(const std::string& name);
+
+  const sx_backend& backend(const std::string& name);    // "cpu" is devices/cpu.so
+  const sx_encoding& encoding(const std::string& name);  // "text" is encodings/text.so
+  const sx_sink& sink(const std::string& name);          // "jsonl" is sinks/jsonl.so
 
  private:
   struct State;

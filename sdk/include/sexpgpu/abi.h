@@ -230,6 +230,84 @@ typedef struct sx_module {
   const char* source; /* .sx text */
 } sx_module;
 
+/* Encodings ----------------------------------------------------------------------------------- */
+
+/* How a file stores numbers: little-endian, at any alignment. */
+typedef enum sx_storage {
+  SX_STORED_BOOL,
+  SX_STORED_U8,
+  SX_STORED_I8,
+  SX_STORED_U16,
+  SX_STORED_I16,
+  SX_STORED_U32,
+  SX_STORED_I32,
+  SX_STORED_U64,
+  SX_STORED_I64,
+  SX_STORED_F16,
+  SX_STORED_BF16,
+  SX_STORED_F32,
+  SX_STORED_F64
+} sx_storage;
+
+/* Row-major without gaps. Sizes may be 0. The host checks the shape and converts the elements. */
+typedef struct sx_array {
+  sx_storage storage;
+  int32_t rank;
+  int64_t dims[SX_MAX_RANK];
+  const void* elements;
+} sx_array;
+
+/* Named columns. They and their arrays last until the reader's next `next` or `close`. */
+typedef struct sx_block {
+  uint32_t size;
+  uint32_t column_count;
+  const char* const* columns;
+  int64_t number; /* of the line or record, from 1; 0 at the end of the file */
+} sx_block;
+
+typedef struct sx_reader sx_reader;
+
+/* A stream gives a block for each record, and needs to hold only that one. A table gives a single
+ * block, whose arrays have the records along their first axis: the host seeks in those, and touches
+ * only the records that it uses, so they may be mapped from a file of any size.
+ * The host adds the file, the block's number and the field to an error. */
+typedef struct sx_encoding {
+  uint32_t size;
+  uint32_t is_table;
+  const char* name;
+  const char* unit; /* what errors call a record: "line", "record", "byte" */
+  sx_status (*open)(const char* path, sx_reader** reader, const sx_error*);
+  void (*close)(sx_reader*);
+  /* If one block is at fault, sets its number before failing. */
+  sx_status (*next)(sx_reader*, sx_block* block, const sx_error*);
+  sx_status (*read)(sx_reader*, uint32_t column, sx_array* array, const sx_error*);
+} sx_encoding;
+
+/* Sinks --------------------------------------------------------------------------------------- */
+
+/* The results of one step, or of the evaluation after it. */
+typedef struct sx_metrics {
+  uint32_t size;
+  uint32_t count;
+  int64_t step;
+  const char* const* names;
+  const double* values;
+} sx_metrics;
+
+typedef struct sx_writer sx_writer;
+
+/* A sink replaces nothing but its own earlier output, and that for good only in `commit`: closed
+ * without one, as after a failed run, it puts the earlier output back. */
+typedef struct sx_sink {
+  uint32_t size;
+  const char* name;
+  sx_status (*open)(const char* destination, sx_writer** writer, const sx_error*);
+  void (*close)(sx_writer*);
+  sx_status (*write)(sx_writer*, const sx_metrics*, const sx_error*); /* may only buffer */
+  sx_status (*flush)(sx_writer*, const sx_error*);
+  sx_status (*commit)(sx_writer*, const sx_error*); /* follows the last flush */
+} sx_sink;
+
 /* Plugins ------------------------------------------------------------------------------------- */
 
 typedef struct sx_host {
@@ -245,6 +323,10 @@ typedef struct sx_plugin {
   const sx_module* const* modules;
   uint32_t backend_count;
   const sx_backend* const* backends;
+  uint32_t encoding_count;
+  const sx_encoding* const* encodings;
+  uint32_t sink_count;
+  const sx_sink* const* sinks;
 } sx_plugin;
 
 /* The one symbol that a plugin exports. It returns null after reporting an error. */

@@ -21,6 +21,10 @@ class Plugin {
   void add(const sx_backend& backend) {
     backends_.add(backend, table_.backends, table_.backend_count);
   }
+  void add(const sx_encoding& encoding) {
+    encodings_.add(encoding, table_.encodings, table_.encoding_count);
+  }
+  void add(const sx_sink& sink) { sinks_.add(sink, table_.sinks, table_.sink_count); }
 
   const sx_plugin* table() {
     table_.size = sizeof table_;
@@ -44,6 +48,8 @@ class Plugin {
   sx_plugin table_{};
   Offers<sx_module> modules_;
   Offers<sx_backend> backends_;
+  Offers<sx_encoding> encodings_;
+  Offers<sx_sink> sinks_;
 };
 
 template <class Fill>
