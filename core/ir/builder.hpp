@@ -27,6 +27,7 @@ class Builder {
 
   // Where the nodes added from now on come from. It must outlive every graph that holds them.
   void set_origin(const sx_origin* origin);
+  const sx_origin* origin() const;
 
   const sx_node& node(Id id) const;  // stays valid as nodes are added
   Type type(Id id) const;
@@ -60,8 +61,17 @@ class Builder {
                 const Ids& operands);
   Ids loop(int64_t turns, const Graph& body, const Ids& carried, const Ids& fixed);
 
+  // The results of a composite or a loop.
+  Ids results(Id id);
+
+  // A node like `model`, which is no input, on other operands. It keeps the model's origin.
+  Id copy(const sx_node& model, const Ids& operands);
+
   // Copies a graph's nodes in, with their own origins, and returns its outputs.
   Ids call(const sx_graph& graph, const Ids& arguments);
+
+  // `outputs` and all that they depend on, in order. The search stops short of `boundary`.
+  Ids ancestors(const Ids& outputs, const Ids& boundary = {}) const;
 
   // The SX_INPUT nodes that `outputs` depend on, in the order that they were made.
   Ids inputs_of(const Ids& outputs) const;
@@ -71,8 +81,29 @@ class Builder {
   Graph extract(const Ids& inputs, const Ids& outputs) const;
 
  private:
+  struct Draft;
+  Id add(const Draft& draft);
+  Id record(sx_node added);
+  Type make_type(sx_dtype dtype, const Shape& shape) const;
+
   struct State;
   std::unique_ptr<State> state_;
+};
+
+// Gives the nodes added during its life an origin, unless that is null.
+class OriginScope {
+ public:
+  OriginScope(Builder& builder, const sx_origin* origin)
+      : builder_(builder), outer_(builder.origin()) {
+    if (origin != nullptr) builder.set_origin(origin);
+  }
+  OriginScope(const OriginScope&) = delete;
+  OriginScope& operator=(const OriginScope&) = delete;
+  ~OriginScope() { builder_.set_origin(outer_); }
+
+ private:
+  Builder& builder_;
+  const sx_origin* outer_;
 };
 
 }  // namespace sx::ir

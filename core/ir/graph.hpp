@@ -12,4 +12,16 @@ using Ids = std::vector<Id>;
 // origins.
 using Graph = std::shared_ptr<const sx_graph>;
 
+// Another owner of a graph or subgraph that a Builder made.
+Graph share(const sx_graph& graph);
+
+// What each of `ids` has become, by a vector or a map.
+template <class Table>
+Ids renumber(std::span<const Id> ids, const Table& table) {
+  Ids renumbered;
+  renumbered.reserve(ids.size());
+  for (const Id id : ids) renumbered.push_back(table.at(id));
+  return renumbered;
+}
+
 }  // namespace sx::ir

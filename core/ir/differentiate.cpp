@@ -1,0 +1,252 @@
+#include "core/ir/differentiate.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/ir/canonical.hpp"
+#include "core/ir/derivatives.hpp"
+#include "core/ir/liveness.hpp"
+#include "core/ir/term.hpp"
+
+namespace sx::ir {
+namespace {
+
+// One for each operand or result. Those that are zero or unwanted are absent.
+using Gradients = std::vector<std::optional<Id>>;
+
+Ids joined(Ids first, const Ids& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Ids inputs_like(Builder& builder, const sx_graph& graph) {
+  Ids inputs;
+  for (Id id = 0; id < graph.input_count; ++id) inputs.push_back(builder.input(type_at(graph, id)));
+  return inputs;
+}
+
+// Runs `graph` again and differentiates it in the `wanted` arguments.
+Gradients through_graph(Builder& builder, const sx_graph& graph, Ids arguments, const Mask& wanted,
+                        const Gradients& of_outputs) {
+  Ids variables;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (wanted[i]) variables.push_back(arguments[i] = builder.variable(arguments[i]));
+  }
+  const Ids results = builder.call(graph, arguments);
+  Ids seeded, seeds;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (const auto seed = of_outputs[i]) {
+      seeded.push_back(results[i]);
+      seeds.push_back(*seed);
+    }
+  }
+  const Ids found = differentiate(builder, seeded, seeds, variables);
+  Gradients gradients(arguments.size());
+  for (size_t i = 0, next = 0; i < arguments.size(); ++i) {
+    if (wanted[i]) gradients[i] = found[next++];
+  }
+  return gradients;
+}
+
+Gradients through_composite(Builder& builder, Id id, const Mask& wanted,
+                            const Gradients& of_results) {
+  const sx_node& node = builder.node(id);
+  const Ids arguments(node.operands, node.operands + node.operand_count);
+  const auto first = of_results[0];
+  const auto absent = std::ranges::count(of_results, std::optional<Id>());
+  if (node.subgraph_count < 2 || !first || absent + 1 < std::ssize(of_results)) {
+    return through_graph(builder, *node.subgraphs[0], arguments, wanted, of_results);
+  }
+  const Ids given = joined(joined(arguments, builder.results(id)), {*first});
+  const Ids gradients = builder.call(*node.subgraphs[1], given);
+  return {gradients.begin(), gradients.end()};
+}
+
+// Runs a loop again, to stack the values that it carries into each turn.
+Ids carried_history(Builder& builder, const sx_node& loop) {
+  const int64_t turns = loop.attributes[0], carried = loop.attributes[1];
+  Builder body;
+  const Ids inputs = inputs_like(body, *loop.subgraphs[0]);
+  Ids outputs = body.call(*loop.subgraphs[0], inputs);
+  outputs.resize(carried);
+  outputs.insert(outputs.end(), inputs.begin() + 1, inputs.begin() + 1 + carried);
+  const Id* first_fixed = loop.operands + carried;
+  const Ids results =
+      builder.loop(turns, body.extract(inputs, outputs), {loop.operands, first_fixed},
+                   {first_fixed, loop.operands + loop.operand_count});
+  return {results.begin() + carried, results.end()};
+}
+
+// A loop that goes through the turns of another from last to first.
+class ReverseLoop {
+ public:
+  ReverseLoop(Builder& outer, int64_t turns)
+      : outer_(outer), turns_(turns), turn_(body_.input({SX_I64, {}})) {
+    body_.set_origin(outer.origin());
+  }
+
+  Builder& body() { return body_; }
+  Id forward_turn() { return double(turns_ - 1) - Term{body_, turn_}; }
+
+  // These bring a value from outside into the body.
+  Id carry(Id first) { return admit(carried_, first); }
+  Id fix(Id value) { return admit(fixed_, value); }
+  Id unstack(Id stack) { return body_.gather(fix(stack), forward_turn()); }
+
+  // The last carried values, given the next ones in the order that they were brought in.
+  Ids finish(const Ids& next) {
+    const Ids inputs = joined(joined({turn_}, carried_.inside), fixed_.inside);
+    return outer_.loop(turns_, body_.extract(inputs, next), carried_.outside, fixed_.outside);
+  }
+
+ private:
+  struct Operands {
+    Ids outside, inside;
+  };
+
+  Id admit(Operands& group, Id value) {
+    group.outside.push_back(value);
+    return group.inside.emplace_back(body_.input(outer_.type(value)));
+  }
+
+  Builder& outer_;
+  Builder body_;
+  int64_t turns_;
+  Id turn_;
+  Operands carried_, fixed_;
+};
+
+// The reverse loop carries the gradient of each carried value, and a total for each fixed one.
+Gradients through_loop(Builder& builder, Id id, Mask wanted, const Gradients& of_results) {
+  const sx_node& loop = builder.node(id);
+  const auto carried = size_t(loop.attributes[1]);
+  Mask seeded;
+  for (const auto& gradient : of_results) seeded.push_back(gradient.has_value());
+  const GraphUse use = loop_use(loop, seeded);
+  const Ids history = carried_history(builder, loop);
+
+  ReverseLoop reverse(builder, loop.attributes[0]);
+  Ids arguments{reverse.forward_turn()}, running(loop.operand_count);
+  Gradients of_outputs(of_results.size());
+  for (size_t i = 0; i < loop.operand_count; ++i) {
+    const Type type = builder.type(loop.operands[i]);
+    arguments.push_back(i < carried ? reverse.unstack(history[i]) : reverse.fix(loop.operands[i]));
+    wanted[i] = use.inputs[i + 1] && (i < carried ? is_float(type.dtype) : wanted[i]);
+    if (!wanted[i]) continue;
+    const Id zeros = builder.full(type, 0);
+    running[i] = reverse.carry(i < carried ? of_results[i].value_or(zeros) : zeros);
+    if (i < carried) of_outputs[i] = running[i];
+  }
+  for (size_t i = carried; i < of_results.size(); ++i) {
+    if (const auto stack = of_results[i]) of_outputs[i] = reverse.unstack(*stack);
+  }
+
+  Mask wanted_inputs = wanted;
+  wanted_inputs.insert(wanted_inputs.begin(), false);
+  Builder& body = reverse.body();
+  const Gradients of_inputs =
+      through_graph(body, *loop.subgraphs[0], arguments, wanted_inputs, of_outputs);
+  Ids next;
+  for (size_t i = 0; i < loop.operand_count; ++i) {
+    if (const auto gradient = of_inputs[i + 1]) {
+      next.push_back(i < carried ? *gradient : body.pointwise(SX_ADD, {running[i], *gradient}));
+    }
+  }
+
+  const Ids last = reverse.finish(next);
+  Gradients gradients(loop.operand_count);
+  for (size_t i = 0, taken = 0; i < loop.operand_count; ++i) {
+    if (wanted[i]) gradients[i] = last[taken++];
+  }
+  return gradients;
+}
+
+class Sweep {
+ public:
+  Sweep(Builder& builder, const Ids& outputs, const Ids& variables)
+      : builder_(builder),
+        order_(builder.ancestors(outputs)),
+        active_(variables.begin(), variables.end()) {
+    for (const Id id : order_) {
+      const sx_node& node = builder.node(id);
+      const bool passes = node.subgraph_count != 0 || is_float(node.type.dtype);
+      if (!passes || node.op == SX_STOP_GRADIENT) continue;
+      if (std::ranges::any_of(operands(node), [&](Id x) { return wants(x); })) active_.insert(id);
+    }
+  }
+
+  void accumulate(Id id, std::optional<Id> share) {
+    if (!share || !wants(id) || is_uniform(builder_, *share, 0)) return;
+    const auto [total, is_first] = gradients_.emplace(id, *share);
+    if (!is_first) total->second = builder_.pointwise(SX_ADD, {total->second, *share});
+  }
+
+  void run() {
+    for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
+      const sx_node& node = builder_.node(*id);
+      if (!active_.contains(*id) || node.op == SX_RESULT) continue;
+      const OriginScope scope(builder_, node.origin);
+      if (node.subgraph_count == 0) {
+        visit_primitive(*id, node);
+      } else {
+        visit_subgraph(*id, node);
+      }
+    }
+  }
+
+  std::optional<Id> gradient(Id id) const {
+    const auto found = gradients_.find(id);
+    return found == gradients_.end() ? std::optional<Id>() : found->second;
+  }
+
+ private:
+  bool wants(Id id) const { return active_.contains(id) && is_float(builder_.type(id).dtype); }
+
+  void visit_primitive(Id id, const sx_node& node) {
+    const auto own = gradient(id);
+    if (!own) return;
+    for (size_t i = 0; i < node.operand_count; ++i) {
+      const Id operand = node.operands[i];
+      if (wants(operand)) accumulate(operand, operand_gradient(builder_, id, *own, i));
+    }
+  }
+
+  void visit_subgraph(Id id, const sx_node& node) {
+    Gradients of_results;
+    for (const Id result : builder_.results(id)) of_results.push_back(gradient(result));
+    if (of_results == Gradients(of_results.size())) return;
+    Mask wanted;
+    for (const Id operand : operands(node)) wanted.push_back(wants(operand));
+    const Gradients shares = node.op == SX_LOOP
+                                 ? through_loop(builder_, id, wanted, of_results)
+                                 : through_composite(builder_, id, wanted, of_results);
+    for (size_t i = 0; i < shares.size(); ++i) accumulate(node.operands[i], shares[i]);
+  }
+
+  Builder& builder_;
+  Ids order_;
+  std::unordered_set<Id> active_;  // what depends on a variable through floats
+  std::unordered_map<Id, Id> gradients_;
+};
+
+}  // namespace
+
+Ids differentiate(Builder& builder, const Ids& outputs, const Ids& cotangents,
+                  const Ids& variables) {
+  Sweep sweep(builder, outputs, variables);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (builder.type(cotangents.at(i)) != builder.type(outputs[i])) {
+      throw std::logic_error("a cotangent must have the type of its output");
+    }
+    sweep.accumulate(outputs[i], cotangents[i]);
+  }
+  sweep.run();
+  Ids gradients;
+  for (const Id variable : variables) {
+    const auto found = sweep.gradient(variable);
+    gradients.push_back(found ? *found : builder.full(builder.type(variable), 0));
+  }
+  return gradients;
+}
+
+}  // namespace sx::ir
