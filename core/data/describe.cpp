@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/data/order.hpp"
+#include "core/data/shuffle.hpp"
 
 namespace sx::data {
 namespace {

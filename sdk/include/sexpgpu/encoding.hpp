@@ -16,6 +16,12 @@ constexpr int64_t size_of(sx_storage storage) {
   return std::array{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8}.at(storage);
 }
 
+constexpr sx_storage storage_of(sx_dtype dtype) {
+  return std::array{SX_STORED_F32, SX_STORED_BF16, SX_STORED_I32,
+                    SX_STORED_I64, SX_STORED_U8,   SX_STORED_BOOL}
+      .at(dtype);
+}
+
 inline std::span<const int64_t> dims_of(const sx_array& array) {
   return {array.dims, size_t(array.rank)};
 }

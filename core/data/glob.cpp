@@ -1,0 +1,47 @@
+#include "core/data/glob.hpp"
+
+#include <fmt/core.h>
+#include <glob.h>
+
+#include "core/base/error.hpp"
+
+namespace sx::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string escaped(const std::string& literal) {
+  std::string pattern;
+  for (const char letter : literal) {
+    if (std::string_view("*?[]\\").find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
+std::vector<std::string> matches(const fs::path& folder, const std::string& pattern) {
+  // "run[1].jsonl" is a name if such a file exists.
+  if (std::error_code ignored; fs::exists(folder / pattern, ignored)) return {folder / pattern};
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  glob((escaped(folder) / fs::path(pattern)).c_str(), GLOB_NOSORT, nullptr, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace
+
+std::vector<std::string> find_files(const FilesSpec& files, const sx_origin* origin) {
+  std::vector<std::string> paths;
+  for (const std::string& pattern : files.patterns) {
+    const std::vector<std::string> found = matches(files.folder, pattern);
+    if (found.empty()) {
+      throw Error(fmt::format("no file matches {}", (files.folder / pattern).string()), origin);
+    }
+    paths.insert(paths.end(), found.begin(), found.end());
+  }
+  return paths;
+}
+
+}  // namespace sx::data

@@ -1,0 +1,152 @@
+#include "plugins/encodings/json_lines.hpp"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+namespace sx::encodings {
+namespace {
+
+using simdjson::dom::element;
+using simdjson::dom::element_type;
+
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+std::string excerpt(std::string_view text) {
+  size_t length = 40;
+  if (text.size() <= length) return std::string(text);
+  const auto continues_character = [](char byte) { return (byte & 0xC0) == 0x80; };
+  while (continues_character(text[length])) --length;
+  return std::string(text.substr(0, length)) + "...";
+}
+
+[[noreturn]] void reject(element value, std::string_view reason) {
+  throw std::runtime_error(fmt::format("{} {}", excerpt(simdjson::minify(value)), reason));
+}
+
+// A JSON number or boolean, or nested lists of them, as an array.
+class Flattener {
+ public:
+  sx_array flatten(element value) {
+    integers_.clear();
+    reals_.clear();
+    flags_.clear();
+    measure(value);
+    collect(value, 0);
+    if (!flags_.empty()) {
+      if (!integers_.empty() || !reals_.empty()) reject(value, "mixes numbers and booleans");
+      return stored_as(SX_STORED_BOOL, flags_.data());
+    }
+    return reals_.empty() ? stored_as(SX_STORED_I64, integers_.data())
+                          : stored_as(SX_STORED_F64, reals_.data());
+  }
+
+ private:
+  sx_array stored_as(sx_storage storage, const void* elements) {
+    array_.storage = storage;
+    array_.elements = elements;
+    return array_;
+  }
+
+  // The first list at each depth gives the shape, which `collect` holds the others to.
+  void measure(element value) {
+    array_ = {};
+    for (simdjson::dom::array list; value.get(list) == simdjson::SUCCESS; value = *list.begin()) {
+      if (array_.rank == SX_MAX_RANK) reject(value, "is nested too deeply");
+      array_.dims[array_.rank++] = length_of(list);
+      if (list.size() == 0) break;
+    }
+  }
+
+  static int64_t length_of(simdjson::dom::array list) {
+    constexpr size_t saturated_size = 0xFFFFFF;
+    if (list.size() < saturated_size) return int64_t(list.size());
+    int64_t length = 0;
+    for (auto item = list.begin(); item != list.end(); ++item) ++length;
+    return length;
+  }
+
+  void collect(element value, int axis) {
+    if (axis == array_.rank) return collect_scalar(value);
+    simdjson::dom::array list;
+    if (value.get(list) != simdjson::SUCCESS || length_of(list) != array_.dims[axis]) {
+      reject(value, fmt::format("is not a list of {}, as those before it are", array_.dims[axis]));
+    }
+    if (axis + 1 == array_.rank) {
+      for (const element item : list) collect_scalar(item);
+    } else {
+      for (const element item : list) collect(item, axis + 1);
+    }
+  }
+
+  void collect_scalar(element value) {
+    const element_type type = value.type();
+    if (type == element_type::INT64 && reals_.empty()) {
+      integers_.push_back(value.get_int64().value_unsafe());
+    } else if (value.is_number()) {
+      if (reals_.empty()) reals_.assign(integers_.begin(), integers_.end());
+      reals_.push_back(value.get_double().value_unsafe());
+    } else if (type == element_type::BOOL) {
+      flags_.push_back(uint8_t(value.get_bool().value_unsafe()));
+    } else {
+      reject(value, "is not a number");
+    }
+  }
+
+  sx_array array_{};
+  std::vector<int64_t> integers_;  // until the first number that is not one
+  std::vector<double> reals_;
+  std::vector<uint8_t> flags_;
+};
+
+}  // namespace
+
+struct JsonLines::State {
+  explicit State(ReadBytes read) : lines(std::move(read), simdjson::SIMDJSON_PADDING) {}
+
+  Lines lines;
+  int64_t line_number = 0;
+  simdjson::dom::parser parser;
+  std::vector<const char*> keys;
+  std::vector<element> values;
+  std::vector<Flattener> flatteners;  // one for each column, so that their arrays last together
+
+  void parse(std::string_view line) {
+    element record;
+    if (const auto failure = parser.parse(line.data(), line.size(), false).get(record)) {
+      throw std::runtime_error(fmt::format("not valid JSON: {}", simdjson::error_message(failure)));
+    }
+    simdjson::dom::object object;
+    if (record.get(object) != simdjson::SUCCESS) reject(record, "is not a JSON object");
+    keys.clear();
+    values.clear();
+    for (auto member = object.begin(); member != object.end(); ++member) {
+      keys.push_back(member.key_c_str());
+      values.push_back(member.value());
+    }
+    flatteners.resize(std::max(flatteners.size(), keys.size()));
+  }
+};
+
+JsonLines::JsonLines(ReadBytes read) : state_(std::make_unique<State>(std::move(read))) {}
+
+JsonLines::~JsonLines() = default;
+
+void JsonLines::next(sx_block& block) {
+  while (auto line = state_->lines.next()) {
+    ++state_->line_number;
+    // Files that were concatenated have their marks anywhere.
+    if (line->starts_with(byte_order_mark)) line->remove_prefix(byte_order_mark.size());
+    if (line->find_first_not_of(" \t\r") == std::string_view::npos) continue;
+    block.number = state_->line_number;
+    state_->parse(*line);
+    block.columns = state_->keys.data();
+    block.column_count = uint32_t(state_->keys.size());
+    return;
+  }
+}
+
+sx_array JsonLines::read(uint32_t column) {
+  return state_->flatteners.at(column).flatten(state_->values.at(column));
+}
+
+}  // namespace sx::encodings

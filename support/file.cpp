@@ -1,0 +1,85 @@
+#include "support/file.hpp"
+
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace sx::support {
+
+namespace fs = std::filesystem;
+
+File::File(fs::path path, int open_flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), open_flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail("open");
+}
+
+File::~File() { ::close(descriptor_); }
+
+size_t File::size() const {
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0) fail("read");
+  if (S_ISDIR(status.st_mode)) {
+    errno = EISDIR;
+    fail("read");
+  }
+  return size_t(status.st_size);
+}
+
+size_t File::read(std::span<char> to) {
+  const ssize_t count = ::read(descriptor_, to.data(), to.size());
+  if (count < 0) fail("read");
+  return size_t(count);
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0) fail("write");
+    bytes.remove_prefix(size_t(count));
+  }
+}
+
+void File::sync() {
+  if (::fsync(descriptor_) != 0) fail("write");
+}
+
+bool File::try_lock() {
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) fail("lock");
+  return false;
+}
+
+void File::fail(std::string_view action) const {
+  const std::error_code reason(errno, std::generic_category());
+  throw std::system_error(reason, fmt::format("cannot {} {}", action, path_.string()));
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const File file(path, O_RDONLY);
+  size_ = file.size();
+  if (size_ == 0) return;
+  start_ = ::mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  if (start_ == MAP_FAILED) file.fail("map");
+}
+
+MappedFile::~MappedFile() {
+  if (start_ != nullptr) ::munmap(start_, size_);
+}
+
+void MappedFile::release_pages() const { ::madvise(start_, size_, MADV_DONTNEED); }
+
+AtomicFile::AtomicFile(const fs::path& path)
+    : path_(path),
+      partial_path_(path.string() + ".partial"),
+      file_(partial_path_, O_WRONLY | O_CREAT | O_TRUNC) {}
+
+AtomicFile::~AtomicFile() { ::unlink(partial_path_.c_str()); }
+
+void AtomicFile::commit() {
+  file_.sync();
+  fs::rename(partial_path_, path_);
+}
+
+}  // namespace sx::support

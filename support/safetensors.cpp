@@ -1,0 +1,89 @@
+#include "support/safetensors.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+namespace sx::support {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t length_bytes = sizeof(uint64_t);
+constexpr uint64_t longest_header = 100'000'000;
+
+// In the order of sx_storage.
+constexpr auto storage_names = std::to_array<std::string_view>(
+    {"BOOL", "U8", "I8", "U16", "I16", "U32", "I32", "U64", "I64", "F16", "BF16", "F32", "F64"});
+
+template <class... Arguments>
+[[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+sx_array parse_tensor(const std::string& name, const json& entry, std::string_view data) {
+  const auto dtype = entry.at("dtype").get<std::string>();
+  const auto shape = entry.at("shape").get<Shape>();
+  const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
+
+  const auto* const known = std::ranges::find(storage_names, dtype);
+  if (known == storage_names.end()) fail("tensor `{}` has the unsupported dtype {}", name, dtype);
+  if (shape.size() > SX_MAX_RANK) fail("tensor `{}` has more than {} axes", name, SX_MAX_RANK);
+  sx_array array{sx_storage(known - storage_names.begin()), int32_t(shape.size())};
+  std::ranges::copy(shape, array.dims);
+
+  int64_t bytes = size_of(array.storage);
+  for (const int64_t size : shape) {
+    if (size < 0 || __builtin_mul_overflow(bytes, size, &bytes)) {
+      fail("tensor `{}` has the impossible shape {}", name, to_string(shape));
+    }
+  }
+  if (end < begin || end - begin != uint64_t(bytes)) {
+    fail("tensor `{}` is {}{}, which takes {} bytes, but its offsets are {} and {}", name, dtype,
+         to_string(shape), bytes, begin, end);
+  }
+  if (end > data.size()) fail("the file ends before tensor `{}` does; is it truncated?", name);
+  array.elements = data.data() + begin;
+  return array;
+}
+
+}  // namespace
+
+std::vector<StoredTensor> parse_safetensors(std::string_view file) {
+  if (file.size() <= length_bytes || file[length_bytes] != '{') fail("not a safetensors file");
+  uint64_t length = 0;
+  std::memcpy(&length, file.data(), length_bytes);
+  file.remove_prefix(length_bytes);
+  if (length > longest_header) fail("not a safetensors file");
+  if (length > file.size()) fail("the file ends before its header does; is it truncated?");
+
+  std::vector<StoredTensor> tensors;
+  try {
+    const json header = json::parse(file.substr(0, length));
+    for (const auto& [name, entry] : header.items()) {
+      if (name == "__metadata__") continue;
+      tensors.push_back({name, parse_tensor(name, entry, file.substr(length))});
+    }
+  } catch (const json::exception& failure) {
+    fail("the safetensors header is damaged: {}", failure.what());
+  }
+  return tensors;
+}
+
+std::string safetensors_header(const std::vector<std::pair<std::string, Type>>& tensors) {
+  json header{{"__metadata__", {{"format", "pt"}}}};
+  int64_t offset = 0;
+  for (const auto& [name, type] : tensors) {
+    header[name] = {{"dtype", storage_names.at(storage_of(type.dtype))},
+                    {"shape", type.shape()},
+                    {"data_offsets", {offset, offset + type.bytes()}}};
+    offset += type.bytes();
+  }
+  std::string text = header.dump();
+  text.append((length_bytes - text.size() % length_bytes) % length_bytes, ' ');
+  const uint64_t length = text.size();
+  return std::string(reinterpret_cast<const char*>(&length), length_bytes) + text;
+}
+
+}  // namespace sx::support
