@@ -1,0 +1,144 @@
+/* Compiles the ABI as C11 and pins its layout. A change here breaks every plugin already built. */
+#include <sexpgpu/abi.h>
+
+#define PIN(type, member, offset) \
+  _Static_assert(offsetof(type, member) == (offset), #type "." #member)
+
+_Static_assert(SX_BOOL == 5 && SX_RESULT == 47 && SX_STORED_F64 == 12, "enumerations only grow");
+_Static_assert(sizeof(sx_type) == 72 && sizeof(sx_array) == 80, "these carry no size");
+
+PIN(sx_type, dtype, 0);
+PIN(sx_type, rank, 4);
+PIN(sx_type, dims, 8);
+
+PIN(sx_origin, size, 0);
+PIN(sx_origin, line, 4);
+PIN(sx_origin, column, 8);
+PIN(sx_origin, length, 12);
+PIN(sx_origin, in_library, 16);
+PIN(sx_origin, file, 24);
+PIN(sx_origin, callee, 32);
+PIN(sx_origin, caller, 40);
+
+PIN(sx_node, op, 0);
+PIN(sx_node, operand_count, 4);
+PIN(sx_node, attribute_count, 8);
+PIN(sx_node, subgraph_count, 12);
+PIN(sx_node, type, 16);
+PIN(sx_node, operands, 88);
+PIN(sx_node, attributes, 96);
+PIN(sx_node, subgraphs, 104);
+PIN(sx_node, name, 112);
+PIN(sx_node, origin, 120);
+
+PIN(sx_graph, size, 0);
+PIN(sx_graph, node_stride, 4);
+PIN(sx_graph, node_count, 8);
+PIN(sx_graph, input_count, 12);
+PIN(sx_graph, output_count, 16);
+PIN(sx_graph, nodes, 24);
+PIN(sx_graph, outputs, 32);
+
+PIN(sx_error, size, 0);
+PIN(sx_error, context, 8);
+PIN(sx_error, report, 16);
+
+PIN(sx_program, size, 0);
+PIN(sx_program, state_count, 4);
+PIN(sx_program, graph, 8);
+
+PIN(sx_device_options, size, 0);
+PIN(sx_device_options, threads, 4);
+PIN(sx_device_options, profile, 8);
+PIN(sx_device_options, target, 16);
+PIN(sx_device_options, cache_folder, 24);
+
+PIN(sx_fault, size, 0);
+PIN(sx_fault, node, 8);
+PIN(sx_fault, turn, 16);
+PIN(sx_fault, position, 24);
+PIN(sx_fault, value, 32);
+
+PIN(sx_kernel_info, size, 0);
+PIN(sx_kernel_info, node_count, 4);
+PIN(sx_kernel_info, nodes, 8);
+PIN(sx_kernel_info, summary, 16);
+PIN(sx_kernel_info, code, 24);
+PIN(sx_kernel_info, calls, 32);
+PIN(sx_kernel_info, flops, 40);
+PIN(sx_kernel_info, bytes, 48);
+PIN(sx_kernel_info, seconds, 56);
+
+PIN(sx_plan_visitor, size, 0);
+PIN(sx_plan_visitor, wants_code, 4);
+PIN(sx_plan_visitor, context, 8);
+PIN(sx_plan_visitor, memory, 16);
+PIN(sx_plan_visitor, kernel, 24);
+
+PIN(sx_backend, size, 0);
+PIN(sx_backend, name, 8);
+PIN(sx_backend, describe, 16);
+PIN(sx_backend, open, 24);
+PIN(sx_backend, close, 32);
+PIN(sx_backend, allocate, 40);
+PIN(sx_backend, release, 48);
+PIN(sx_backend, upload, 56);
+PIN(sx_backend, download, 64);
+PIN(sx_backend, compile, 72);
+PIN(sx_backend, destroy, 80);
+PIN(sx_backend, execute, 88);
+PIN(sx_backend, synchronize, 96);
+PIN(sx_backend, profile, 104);
+
+PIN(sx_module, size, 0);
+PIN(sx_module, name, 8);
+PIN(sx_module, source, 16);
+
+PIN(sx_array, storage, 0);
+PIN(sx_array, rank, 4);
+PIN(sx_array, dims, 8);
+PIN(sx_array, elements, 72);
+
+PIN(sx_block, size, 0);
+PIN(sx_block, column_count, 4);
+PIN(sx_block, columns, 8);
+PIN(sx_block, number, 16);
+
+PIN(sx_encoding, size, 0);
+PIN(sx_encoding, is_table, 4);
+PIN(sx_encoding, name, 8);
+PIN(sx_encoding, unit, 16);
+PIN(sx_encoding, open, 24);
+PIN(sx_encoding, close, 32);
+PIN(sx_encoding, next, 40);
+PIN(sx_encoding, read, 48);
+
+PIN(sx_metrics, size, 0);
+PIN(sx_metrics, count, 4);
+PIN(sx_metrics, step, 8);
+PIN(sx_metrics, names, 16);
+PIN(sx_metrics, values, 24);
+
+PIN(sx_sink, size, 0);
+PIN(sx_sink, name, 8);
+PIN(sx_sink, open, 16);
+PIN(sx_sink, close, 24);
+PIN(sx_sink, write, 32);
+PIN(sx_sink, flush, 40);
+PIN(sx_sink, commit, 48);
+
+PIN(sx_host, size, 0);
+PIN(sx_host, abi_major, 4);
+PIN(sx_host, abi_minor, 8);
+
+PIN(sx_plugin, size, 0);
+PIN(sx_plugin, abi_major, 4);
+PIN(sx_plugin, abi_minor, 8);
+PIN(sx_plugin, module_count, 12);
+PIN(sx_plugin, modules, 16);
+PIN(sx_plugin, backend_count, 24);
+PIN(sx_plugin, backends, 32);
+PIN(sx_plugin, encoding_count, 40);
+PIN(sx_plugin, encodings, 48);
+PIN(sx_plugin, sink_count, 56);
+PIN(sx_plugin, sinks, 64);
