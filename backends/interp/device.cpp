@@ -47,13 +47,13 @@ class Device {
     const sx_graph& graph = executable.graph;
     Tensors arguments;
     for (Id id = 0; id < graph.input_count; ++id) {
-      arguments.push_back(load(type_at(graph, id), inputs[id]));
+      arguments.push_back(make_tensor(load_elements(type_at(graph, id), inputs[id])));
     }
     Interpreter interpreter(fault_, profiles_ ? &executable.timings : nullptr);
     const Tensors results = interpreter.run(graph, std::move(arguments));
     const size_t first_written = fault_.node == nullptr ? 0 : executable.state_count;
     for (size_t i = first_written; i < results.size(); ++i) {
-      store(type_at(graph, graph.outputs[i]), *results[i], outputs[i]);
+      store_elements(type_at(graph, graph.outputs[i]).dtype, *results[i], outputs[i]);
     }
   }
 

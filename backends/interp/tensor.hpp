@@ -14,8 +14,4 @@ inline Tensor make_tensor(Elements elements) {
   return std::make_shared<const Elements>(std::move(elements));
 }
 
-// To and from the layout that abi.h gives buffers.
-Tensor load(const Type& type, const void* buffer);
-void store(const Type& type, const Elements& elements, void* buffer);
-
 }  // namespace sx::interp

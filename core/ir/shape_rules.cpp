@@ -1,8 +1,6 @@
 #include "core/ir/shape_rules.hpp"
 
-#include <fmt/core.h>
-
-#include "core/ir/builder.hpp"
+#include "core/ir/operand_checks.hpp"
 
 namespace sx::ir {
 namespace {
@@ -10,10 +8,6 @@ namespace {
 // Far beyond any memory, yet small enough that sums of sizes in bytes do not overflow.
 constexpr int64_t most_elements = int64_t{1} << 48;
 
-struct Kind {
-  std::string_view name;
-  bool (*holds)(sx_dtype);
-};
 constexpr Kind anything{"anything", [](sx_dtype) { return true; }};
 constexpr Kind numbers{"numbers", [](sx_dtype dtype) { return dtype != SX_BOOL; }};
 constexpr Kind floats{"floats", is_float};
@@ -30,17 +24,16 @@ Type output_type(const sx_graph& graph, size_t number) {
   return type_at(graph, graph.outputs[number]);
 }
 
-class Rules {
+class Rules : OperandChecks {
  public:
-  Rules(const sx_node& node, std::span<const sx_node* const> operands)
-      : node_(node), operands_(operands) {}
+  using OperandChecks::OperandChecks;
 
   Type infer() const {
     switch (node_.op) {
-      case SX_INPUT: return expect(0, 1), asked(node_.type.dtype);
+      case SX_INPUT: expect(0, 1); return asked(node_.type.dtype);
       case SX_CONSTANT: return constant();
       case SX_IOTA: return iota();
-      case SX_IDENTITY: return expect(1, 1), type(0);
+      case SX_IDENTITY: expect(1, 1); return type(0);
       case SX_STOP_GRADIENT: return alike(1, anything);
       case SX_CAST: return with_dtype(alike(1, anything), node_.type.dtype);
       case SX_NEG:
@@ -79,7 +72,7 @@ class Rules {
       case SX_MAX: return reduce(anything);
       case SX_CUMSUM: return along_axis(numbers);
       case SX_MATMUL: return matmul();
-      case SX_GATHER: return expect(2, 0), gathered();
+      case SX_GATHER: expect(2, 0); return gathered();
       case SX_SCATTER_ADD: return scatter_add();
       case SX_CHECK: return check();
       case SX_COMPOSITE: return composite();
@@ -91,64 +84,8 @@ class Rules {
   }
 
  private:
-  struct Blame {
-    size_t operand;
-    int axis = -1;
-  };
-
-  // The message follows the primitive's name.
-  template <class... Values>
-  [[noreturn]] void fail(std::initializer_list<Blame> blamed, fmt::format_string<Values...> format,
-                         Values&&... values) const {
-    std::vector<ShapeError::Culprit> culprits;
-    for (const Blame& blame : blamed)
-      culprits.push_back({node_.operands[blame.operand], blame.axis});
-    const std::string name(node_.op == SX_COMPOSITE ? node_.name : name_of(node_.op));
-    throw ShapeError(name + " " + fmt::format(format, std::forward<Values>(values)...),
-                     node_.origin, std::move(culprits));
-  }
-
-  Type type(size_t operand) const {
-    const sx_node& source = *operands_[operand];
-    if (source.subgraph_count != 0) fail({{operand}}, "must name one of its operand's results");
-    return source.type;
-  }
-  std::string shape_text(size_t operand) const { return to_string(type(operand).shape()); }
   Type asked(sx_dtype dtype) const {
     return checked_type(dtype, {node_.type.dims, size_t(node_.type.rank)}, node_.origin);
-  }
-
-  void expect(size_t operand_count, size_t attribute_count) const {
-    if (operands_.size() != operand_count) {
-      fail({}, "takes {} operands, not {}", operand_count, operands_.size());
-    }
-    if (node_.attribute_count != attribute_count) {
-      fail({}, "takes {} attributes, not {}", attribute_count, node_.attribute_count);
-    }
-  }
-  void expect_kind(size_t operand, Kind kind) const {
-    const sx_dtype dtype = type(operand).dtype;
-    if (!kind.holds(dtype)) fail({{operand}}, "takes {}, not {}", kind.name, name_of(dtype));
-  }
-  void expect_same_dtype(size_t a, size_t b) const {
-    if (type(a).dtype == type(b).dtype) return;
-    fail({{a}, {b}}, "cannot mix {} with {}", name_of(type(a).dtype), name_of(type(b).dtype));
-  }
-  void expect_same_rank(size_t a, size_t b) const {
-    if (type(a).rank == type(b).rank) return;
-    fail({{a}, {b}}, "needs operands of one rank, not {} and {}", shape_text(a), shape_text(b));
-  }
-  void expect_same_sizes(size_t a, size_t b, int leading_axes) const {
-    const Type first = type(a), second = type(b);
-    for (int axis = 0; axis < leading_axes; ++axis) {
-      if (first.dims[axis] == second.dims[axis]) continue;
-      fail({{a, axis}, {b, axis}}, "has operands that differ on axis {}: {} against {}", axis,
-           first.dims[axis], second.dims[axis]);
-    }
-  }
-  void expect_same_shape(size_t a, size_t b) const {
-    expect_same_rank(a, b);
-    expect_same_sizes(a, b, type(a).rank);
   }
 
   Type constant() const {
@@ -309,12 +246,6 @@ class Rules {
     return type(0);
   }
 
-  void expect_operand(size_t operand, const Type& wanted) const {
-    if (type(operand) == wanted) return;
-    fail({{operand}}, "needs {} as operand {}, not {}", to_string(wanted), operand + 1,
-         to_string(type(operand)));
-  }
-
   Type composite() const {
     if (node_.subgraph_count == 0) fail({}, "has no definition");
     const sx_graph& definition = *node_.subgraphs[0];
@@ -378,9 +309,6 @@ class Rules {
     stacked.insert(stacked.begin(), source.attributes[0]);
     return checked_type(each.dtype, stacked, node_.origin);
   }
-
-  const sx_node& node_;
-  std::span<const sx_node* const> operands_;
 };
 
 }  // namespace

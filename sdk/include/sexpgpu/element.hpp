@@ -1,4 +1,4 @@
-// What the pointwise primitives do to one element, with floats in double precision.
+// Single elements, with floats in double precision, and what the pointwise primitives do to them.
 #pragma once
 
 #include <limits>
@@ -14,6 +14,37 @@ constexpr Element from_real(double value) { return std::bit_cast<Element>(value)
 constexpr double to_real(Element element) { return std::bit_cast<double>(element); }
 constexpr double to_number(Element element, sx_dtype dtype) {
   return is_float(dtype) ? to_real(element) : double(element);
+}
+
+// From and to a buffer, in the layout that abi.h gives it.
+inline Element load_element(sx_dtype dtype, const void* buffer, size_t i) {
+  switch (dtype) {
+    case SX_F32: return from_real(static_cast<const float*>(buffer)[i]);
+    case SX_BF16: return from_real(from_bf16(static_cast<const uint16_t*>(buffer)[i]));
+    case SX_I32: return static_cast<const int32_t*>(buffer)[i];
+    case SX_I64: return static_cast<const int64_t*>(buffer)[i];
+    default: return static_cast<const uint8_t*>(buffer)[i];
+  }
+}
+
+inline void store_element(sx_dtype dtype, Element element, void* buffer, size_t i) {
+  switch (dtype) {
+    case SX_F32: static_cast<float*>(buffer)[i] = float(to_real(element)); break;
+    case SX_BF16: static_cast<uint16_t*>(buffer)[i] = to_bf16(float(to_real(element))); break;
+    case SX_I32: static_cast<int32_t*>(buffer)[i] = int32_t(element); break;
+    case SX_I64: static_cast<int64_t*>(buffer)[i] = element; break;
+    default: static_cast<uint8_t*>(buffer)[i] = uint8_t(element);
+  }
+}
+
+inline std::vector<Element> load_elements(const Type& type, const void* buffer) {
+  std::vector<Element> elements(type.count());
+  for (size_t i = 0; i < elements.size(); ++i) elements[i] = load_element(type.dtype, buffer, i);
+  return elements;
+}
+
+inline void store_elements(sx_dtype dtype, std::span<const Element> elements, void* buffer) {
+  for (size_t i = 0; i < elements.size(); ++i) store_element(dtype, elements[i], buffer, i);
 }
 
 // Wraps an integer and rounds a bf16. An f32 keeps its extra precision.
