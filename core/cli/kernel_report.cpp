@@ -1,0 +1,126 @@
+#include "core/cli/kernel_report.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "core/lang/source.hpp"
+
+namespace sx::cli {
+namespace {
+
+// A line of the prelude, such as the one that defines `mean`, says less than the line that uses it.
+const sx_origin* outside_prelude(const sx_origin* origin) {
+  for (; origin->caller != nullptr; origin = origin->caller) {
+    const lang::Source* source = lang::source_of(*origin);
+    if (source == nullptr || source->module != "sexpgpu/prelude") break;
+  }
+  return origin;
+}
+
+// "nn.sx:12,14 minimal.sx:16": the lines that recorded the kernel's nodes, the most telling first.
+std::string source_lines(const host::Kernel& kernel) {
+  std::vector<std::pair<std::string, std::set<uint32_t>>> files;
+  for (const sx_origin* innermost : kernel.origins) {
+    const sx_origin* origin = outside_prelude(innermost);
+    const std::string name = origin->file;
+    auto file = std::ranges::find_if(files, [&](const auto& it) { return it.first == name; });
+    if (file == files.end()) file = files.insert(file, {name, {}});
+    file->second.insert(origin->line);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [name, lines] : files)
+    parts.push_back(fmt::format("{}:{}", name, fmt::join(lines, ",")));
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
+std::string first_source_line(const host::Kernel& kernel) {
+  if (kernel.origins.empty()) return "-";
+  const sx_origin* origin = outside_prelude(kernel.origins[0]);
+  return fmt::format("{}:{}", origin->file, origin->line);
+}
+
+// Equal kernels, totalled over one step.
+struct Row {
+  std::string source;
+  std::string summary;
+  int64_t calls = 0;
+  double flops = 0;
+  double bytes = 0;
+  double seconds = 0;
+};
+
+std::vector<Row> fold(const host::Plan& plan, int64_t steps) {
+  std::vector<Row> rows;
+  std::map<std::pair<std::string, std::string>, size_t> positions;
+  for (const host::Kernel& kernel : plan.kernels) {
+    const std::string source = first_source_line(kernel);
+    const auto [entry, is_new] = positions.try_emplace({source, kernel.summary}, rows.size());
+    if (is_new) rows.push_back({source, kernel.summary});
+    Row& row = rows[entry->second];
+    row.calls += kernel.calls;
+    row.flops += kernel.flops * double(kernel.calls);
+    row.bytes += kernel.bytes * double(kernel.calls);
+    row.seconds += kernel.seconds / double(steps);
+  }
+  std::ranges::stable_sort(rows, std::greater(), &Row::seconds);
+  return rows;
+}
+
+double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+}  // namespace
+
+std::string kernels_text(const host::Plan& plan) {
+  std::string text;
+  std::map<std::string_view, size_t> first_with_code;
+  int64_t calls = 0;
+  size_t number = 0;
+  for (const host::Kernel& kernel : plan.kernels) {
+    calls += kernel.calls;
+    text += fmt::format("{:4}  {}", ++number, kernel.summary);
+    text += kernel.calls > 1 ? fmt::format("  ({} times)\n", kernel.calls) : "\n";
+    if (!kernel.origins.empty()) text += fmt::format("      {}\n", source_lines(kernel));
+    if (kernel.code.empty()) continue;
+    const auto [first, is_new] = first_with_code.try_emplace(kernel.code, number);
+    text += is_new ? fmt::format("\n{}\n", kernel.code)
+                   : fmt::format("      the same code as kernel {}\n", first->second);
+  }
+  return text + fmt::format("{} kernels, {} calls in a step, {} bytes of working memory\n",
+                            plan.kernels.size(), calls, plan.working_bytes);
+}
+
+std::string phases_text(const train::Phases& phases) {
+  std::string text = fmt::format("{:>10}  phase\n", "ms");
+  for (const auto& [name, seconds] : phases.seconds()) {
+    text += fmt::format("{:10.2f}  {}\n", seconds * 1e3, name);
+  }
+  return text;
+}
+
+std::string profile_text(const host::Plan& plan, int64_t steps) {
+  std::vector<Row> rows = fold(plan, steps);
+  Row total{"", "all kernels"};
+  size_t source_width = std::string_view("source").size();
+  for (const Row& row : rows) {
+    total.calls += row.calls;
+    total.flops += row.flops;
+    total.bytes += row.bytes;
+    total.seconds += row.seconds;
+    source_width = std::max(source_width, row.source.size());
+  }
+  rows.push_back(total);
+
+  std::string text = fmt::format("{:>10} {:>6} {:>6} {:>8} {:>7}  {:{}}  kernel\n", "us/step",
+                                 "share", "calls", "GFLOP/s", "GB/s", "source", source_width);
+  for (const Row& row : rows) {
+    text += fmt::format("{:10.1f} {:5.1f}% {:6} {:8.1f} {:7.1f}  {:{}}  {}\n", row.seconds * 1e6,
+                        100 * ratio(row.seconds, total.seconds), row.calls,
+                        ratio(row.flops, row.seconds) / 1e9, ratio(row.bytes, row.seconds) / 1e9,
+                        row.source, source_width, row.summary);
+  }
+  return text;
+}
+
+}  // namespace sx::cli

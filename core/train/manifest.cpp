@@ -1,0 +1,69 @@
+#include "core/train/manifest.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace sx::train {
+
+using Json = nlohmann::ordered_json;
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Status, {{Status::running, "running"},
+                                      {Status::finished, "finished"},
+                                      {Status::interrupted, "interrupted"},
+                                      {Status::failed, "failed"}})
+
+namespace {
+
+Json settings_json(const experiment::Settings& settings) {
+  return {{"steps", settings.steps},
+          {"microbatches", settings.microbatches},
+          {"seed", settings.seed},
+          {"eval-every", settings.eval_every},
+          {"clip-norm", settings.clip_norm ? Json(*settings.clip_norm) : Json()},
+          {"weights", settings.weights ? Json(absolute(*settings.weights).string()) : Json()}};
+}
+
+Json result_json(const Result& result) {
+  Json evaluation = Json::object();
+  for (const auto& [name, value] : result.evaluation) evaluation[name] = value;
+  return {{"steps", result.steps},
+          {"records", result.records},
+          {"loss", result.loss},
+          {"evaluation", evaluation}};
+}
+
+Result parse_result(const Json& json) {
+  Result result{json.at("steps"), json.at("records"), json.at("loss")};
+  for (const auto& [name, value] : json.at("evaluation").items()) {
+    result.evaluation.push_back({name, value.is_null() ? NAN : value.get<double>()});
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string to_json(const Manifest& manifest) {
+  const Json json{
+      {"versions", {{"sexpgpu", SEXPGPU_VERSION}, {"abi", {SX_ABI_MAJOR, SX_ABI_MINOR}}}},
+      {"file", manifest.file},
+      {"set", manifest.overrides},
+      {"device", manifest.device},
+      {"threads", manifest.threads},
+      {"settings", settings_json(manifest.settings)},
+      {"identity", manifest.identity},
+      {"status", manifest.status},
+      {"result", result_json(manifest.result)}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::optional<Manifest> parse_manifest(std::string_view text) {
+  try {
+    const Json json = Json::parse(text);
+    return Manifest{.identity = json.at("identity").get<Identity>(),
+                    .status = json.at("status").get<Status>(),
+                    .result = parse_result(json.at("result"))};
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace sx::train

@@ -1,0 +1,38 @@
+// The places that metrics are written to.
+#pragma once
+
+#include <sexpgpu/abi.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "core/train/metrics.hpp"
+
+namespace sx::train {
+
+class Sinks {
+ public:
+  // Naming a destination again changes nothing.
+  void open(const sx_sink& sink, const std::filesystem::path& destination);
+
+  // Lines reach their files when `now`, in seconds, is a moment past the last time that they did.
+  void write(int64_t step, const Metrics& metrics, double now);
+  void flush();
+
+  // Until this, closing puts back whatever the sinks replaced.
+  void commit();
+
+ private:
+  struct Open {
+    const sx_sink* sink;
+    std::filesystem::path destination;
+    std::unique_ptr<sx_writer, void (*)(sx_writer*)> writer;
+  };
+
+  std::vector<Open> open_;
+  std::vector<const char*> names_;
+  std::vector<double> values_;
+  double next_flush_ = 0;
+};
+
+}  // namespace sx::train
