@@ -1,0 +1,14 @@
+# llvm-config is enough for the C API, and needs none of the packages that LLVM's CMake files do.
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config REQUIRED)
+foreach(part IN ITEMS includedir libfiles)
+  execute_process(COMMAND ${LLVM_CONFIG} --link-shared --${part} OUTPUT_VARIABLE llvm_${part}
+    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+
+sexpgpu_add_plugin(devices/cpu
+  SOURCES executable.cpp jit.cpp machine.cpp memory.cpp plugin.cpp program.cpp workers.cpp
+          codegen/attention.cpp codegen/blocks.cpp codegen/function.cpp codegen/math.cpp
+          codegen/matrix.cpp codegen/operations.cpp codegen/ordered.cpp codegen/product.cpp
+          codegen/scope.cpp codegen/sweep.cpp codegen/value.cpp
+  USES sexpgpu-backend-common Threads::Threads ${llvm_libfiles})
+target_include_directories(plugin-devices-cpu SYSTEM PRIVATE ${llvm_includedir})

@@ -1,0 +1,81 @@
+#include "backends/common/arena.hpp"
+
+#include <set>
+
+namespace sx::backend {
+namespace {
+
+class Arena {
+ public:
+  int64_t size() const { return size_; }
+
+  // The smallest gap that fits, which for a repeated layer is the one that is still in cache.
+  int64_t take(int64_t bytes) {
+    if (const auto fit = by_size_.lower_bound({bytes, 0}); fit != by_size_.end()) {
+      const auto [gap, offset] = *fit;
+      remove_gap(offset);
+      if (gap > bytes) add_gap(offset + bytes, gap - bytes);
+      return offset;
+    }
+    const int64_t offset = absorb_gap_before(size_);
+    size_ = offset + bytes;
+    return offset;
+  }
+
+  void give_back(int64_t offset, int64_t bytes) {
+    int64_t end = offset + bytes;
+    if (gaps_.contains(end)) end += remove_gap(end);
+    offset = absorb_gap_before(offset);
+    add_gap(offset, end - offset);
+  }
+
+ private:
+  void add_gap(int64_t offset, int64_t bytes) {
+    gaps_[offset] = bytes;
+    by_size_.insert({bytes, offset});
+  }
+
+  int64_t remove_gap(int64_t offset) {
+    const int64_t bytes = gaps_.extract(offset).mapped();
+    by_size_.erase({bytes, offset});
+    return bytes;
+  }
+
+  int64_t absorb_gap_before(int64_t end) {
+    const auto after = gaps_.lower_bound(end);
+    if (after == gaps_.begin()) return end;
+    const auto [offset, bytes] = *std::prev(after);
+    return offset + bytes == end ? end - remove_gap(offset) : end;
+  }
+
+  int64_t size_ = 0;
+  std::map<int64_t, int64_t> gaps_;                // offset to bytes
+  std::set<std::pair<int64_t, int64_t>> by_size_;  // bytes and offset
+};
+
+}  // namespace
+
+void place_buffers(Plan& plan) {
+  std::vector<int> uses_left(plan.buffers.size());
+  for (const Step& step : plan.steps) {
+    for (const BufferId id : step.buffers) ++uses_left[id];
+  }
+  Arena arena;
+  std::vector<bool> is_placed(plan.buffers.size());
+  for (const Step& step : plan.steps) {
+    for (const BufferId id : step.buffers) {
+      Buffer& buffer = plan.buffers[id];
+      if (buffer.place != Buffer::Place::arena || is_placed[id]) continue;
+      buffer.at = arena.take(round_up(buffer.bytes, buffer_alignment));
+      is_placed[id] = true;
+    }
+    for (const BufferId id : step.buffers) {
+      const Buffer& buffer = plan.buffers[id];
+      if (--uses_left[id] == 0 && is_placed[id])
+        arena.give_back(buffer.at, round_up(buffer.bytes, buffer_alignment));
+    }
+  }
+  plan.arena_bytes = arena.size();
+}
+
+}  // namespace sx::backend

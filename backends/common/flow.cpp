@@ -1,0 +1,193 @@
+#include "backends/common/flow.hpp"
+
+#include <set>
+
+namespace sx::backend {
+namespace {
+
+using ValueIds = std::vector<ValueId>;
+
+class Lowering {
+ public:
+  // The first `replacing` outputs replace the inputs from `first_replaced` on.
+  static Flow run(const sx_graph& graph, int replacing, int first_replaced) {
+    Lowering lowering;
+    ValueIds inputs;
+    for (Id id = 0; id < graph.input_count; ++id)
+      inputs.push_back(lowering.add(node_at(graph, id), {}));
+    int number = 0;
+    for (const ValueId value : lowering.inline_graph(graph, inputs)) {
+      lowering.add_output(value, number < replacing ? first_replaced + number : no_value);
+      ++number;
+    }
+    return std::move(lowering.flow_);
+  }
+
+ private:
+  ValueId add(Value value) {
+    flow_.values.push_back(std::move(value));
+    return ValueId(flow_.values.size()) - 1;
+  }
+
+  ValueId add(const sx_node& node, ValueIds operands) {
+    const auto numbers = attributes(node);
+    return add({node.op, node.type, std::move(operands), {numbers.begin(), numbers.end()}, &node});
+  }
+
+  ValueId copy(ValueId x) { return add({SX_IDENTITY, flow_[x].type, {x}, {}, flow_[x].node}); }
+
+  ValueId cast(ValueId x, sx_dtype dtype) {
+    if (flow_[x].type.dtype == dtype) return x;
+    return add({SX_CAST, {dtype, flow_[x].type.shape()}, {x}, {}, flow_[x].node});
+  }
+
+  // Folds wait in memory between steps, so they need a dtype that is the same there as in registers.
+  ValueId widen(ValueId x) {
+    const sx_dtype dtype = flow_[x].type.dtype;
+    return cast(x, dtype == SX_BF16 ? SX_F32 : dtype == SX_BOOL ? SX_U8 : dtype);
+  }
+
+  ValueId without_reshapes(ValueId x) const {
+    while (flow_[x].op == SX_RESHAPE) x = flow_[x].operands[0];
+    return x;
+  }
+
+  // A value with the elements of `x` that has a buffer.
+  ValueId in_memory(ValueId x) {
+    x = without_reshapes(x);
+    return flow_[x].op == SX_INPUT || flow_[x].op == SX_RESULT ? x : copy(x);
+  }
+
+  void add_output(ValueId value, ValueId replaces) {
+    value = without_reshapes(value);
+    if (value == replaces) {
+      flow_.outputs.push_back({no_value, replaces});
+      return;
+    }
+    const sx_op op = flow_[value].op;
+    const bool is_computed = op > SX_IOTA && !is_view(op);
+    if (!is_computed || !outputs_.insert(value).second) value = copy(value);
+    flow_.outputs.push_back({value, replaces});
+  }
+
+  ValueIds inline_graph(const sx_graph& graph, const ValueIds& inputs) {
+    std::vector<ValueIds> lowered(graph.node_count);
+    for (Id id = 0; id < graph.node_count; ++id) {
+      const sx_node& node = node_at(graph, id);
+      if (id < graph.input_count) {
+        lowered[id] = {inputs[id]};
+      } else if (node.op == SX_RESULT) {
+        lowered[id] = {lowered[node.operands[0]][node.attributes[0]]};
+      } else {
+        ValueIds arguments;
+        for (const Id operand : operands(node)) arguments.push_back(lowered[operand][0]);
+        lowered[id] = lower_node(node, arguments);
+      }
+    }
+    ValueIds results;
+    for (const Id output : outputs(graph)) results.push_back(lowered[output][0]);
+    return results;
+  }
+
+  ValueIds lower_node(const sx_node& node, const ValueIds& arguments) {
+    switch (node.op) {
+      case SX_IDENTITY:
+      case SX_STOP_GRADIENT: return arguments;
+      case SX_SUM:
+      case SX_MAX: return {cast(reduction(node, widen(arguments[0])), node.type.dtype)};
+      case SX_SCATTER_ADD: return {cast(scatter(node, arguments), node.type.dtype)};
+      case SX_CHECK: add(node, arguments); return {arguments[0]};
+      case SX_COMPOSITE: return composite(node, arguments);
+      case SX_LOOP: return loop(node, arguments);
+      default: return {add(node, arguments)};
+    }
+  }
+
+  // Moves the reduced axes together, to the end at which the innermost axis stays innermost.
+  ValueId reduction(const sx_node& node, ValueId x) {
+    const Type from = flow_[x].type;
+    Shape kept;
+    Shape reduced;
+    for (int axis = 0; axis < from.rank; ++axis) {
+      if (from.dims[axis] > 1) (node.type.dims[axis] > 1 ? kept : reduced).push_back(axis);
+    }
+    if (reduced.empty()) return x;
+    const Fold fold = kept.empty()                   ? Fold::total
+                      : reduced.back() > kept.back() ? Fold::each_row
+                                                     : Fold::each_column;
+    Shape axes = fold == Fold::each_row ? kept : reduced;
+    const Shape& inner = fold == Fold::each_row ? reduced : kept;
+    axes.insert(axes.end(), inner.begin(), inner.end());
+    if (!std::ranges::is_sorted(axes)) {
+      Shape shape;
+      for (const int64_t axis : axes) shape.push_back(from.dims[axis]);
+      x = add({SX_TRANSPOSE, {from.dtype, shape}, {x}, axes, &node});
+    }
+    return add({node.op, {from.dtype, Type(node.type).shape()}, {x}, {}, &node, fold});
+  }
+
+  ValueId scatter(const sx_node& node, const ValueIds& arguments) {
+    const ValueId table = copy(widen(arguments[0]));
+    return add({node.op, flow_[table].type, {table, arguments[1], widen(arguments[2])}, {}, &node});
+  }
+
+  ValueIds with_results(ValueId parent, const std::vector<Type>& types) {
+    ValueIds results;
+    for (const Type& type : types) {
+      results.push_back(
+          add({SX_RESULT, type, {parent}, {int64_t(results.size())}, flow_[parent].node}));
+    }
+    return flow_.values[parent].results = results;
+  }
+
+  static std::vector<Type> output_types(const sx_graph& graph) {
+    std::vector<Type> types;
+    for (const Id output : outputs(graph)) types.push_back(type_at(graph, output));
+    return types;
+  }
+
+  ValueIds composite(const sx_node& node, const ValueIds& arguments) {
+    const sx_graph& definition = *node.subgraphs[0];
+    if (node.name != attention_name && node.name != attention_backward_name) {
+      return inline_graph(definition, arguments);
+    }
+    return with_results(add(node, arguments), output_types(definition));
+  }
+
+  ValueIds loop(const sx_node& node, ValueIds arguments) {
+    const sx_graph& body = *node.subgraphs[0];
+    const auto carried = size_t(node.attributes[1]);
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      arguments[i] = i < carried ? copy(arguments[i]) : in_memory(arguments[i]);
+    }
+    std::vector<Type> types = output_types(body);
+    for (size_t i = carried; i < types.size(); ++i) {
+      Shape stacked = types[i].shape();
+      stacked.insert(stacked.begin(), node.attributes[0]);
+      types[i] = {types[i].dtype, stacked};
+    }
+    const ValueId id = add(node, arguments);
+    flow_.values[id].body = std::make_shared<Flow>(run(body, int(carried), 1));
+    return with_results(id, types);
+  }
+
+  Flow flow_;
+  std::set<ValueId> outputs_;
+};
+
+}  // namespace
+
+ValueId Flow::home(ValueId id) const {
+  const Value& value = values[id];
+  if (value.op == SX_SCATTER_ADD) return value.operands[0];
+  if (value.op != SX_RESULT) return id;
+  const Value& parent = values[value.operands[0]];
+  const bool is_carried = parent.op == SX_LOOP && value.attributes[0] < parent.attributes[1];
+  return is_carried ? parent.operands[value.attributes[0]] : id;
+}
+
+Flow lower(const sx_program& program) {
+  return Lowering::run(*program.graph, int(program.state_count), 0);
+}
+
+}  // namespace sx::backend

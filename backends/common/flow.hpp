@@ -1,0 +1,52 @@
+// A graph in the form that fusion works on: composites inlined or claimed, reductions made
+// two-dimensional, and every buffer that is changed in place made a copy of its own.
+#pragma once
+
+#include <memory>
+#include <sexpgpu/graph.hpp>
+
+namespace sx::backend {
+
+using ValueId = int;
+inline constexpr ValueId no_value = -1;
+
+inline constexpr std::string_view attention_name = "sexpgpu/nn:attention";
+inline constexpr std::string_view attention_backward_name = "sexpgpu/nn:attention-backward";
+
+// What a reduction leaves of its operand, seen as a matrix.
+enum class Fold { none, each_row, each_column, total };
+
+struct Flow;
+
+// As an sx_node, except that SX_IDENTITY is a copy in memory, an SX_CHECK has no users, and
+// SX_COMPOSITE is one of the two attentions.
+struct Value {
+  sx_op op;
+  Type type;
+  std::vector<ValueId> operands;
+  std::vector<int64_t> attributes;
+  const sx_node* node = nullptr;  // that it came from
+  Fold fold = Fold::none;
+  std::vector<ValueId> results;      // of a composite or loop
+  std::shared_ptr<const Flow> body;  // of a loop
+};
+
+struct Output {
+  ValueId value = no_value;     // its own, shared with no other output; none if it is `replaces`
+  ValueId replaces = no_value;  // the input whose buffer it ends up in
+};
+
+struct Flow {
+  std::vector<Value> values;  // the graph's inputs first
+  std::vector<Output> outputs;
+
+  const Value& operator[](ValueId id) const { return values[id]; }
+  int64_t count(ValueId id) const { return values[id].type.count(); }
+
+  // The value that first wrote the buffer of `id`: scatters and loops work in place.
+  ValueId home(ValueId id) const;
+};
+
+Flow lower(const sx_program& program);
+
+}  // namespace sx::backend

@@ -1,0 +1,43 @@
+// A program as a device runs it: kernels, in order, over buffers at known places.
+#pragma once
+
+#include <functional>
+
+#include "backends/common/kernel.hpp"
+
+namespace sx::backend {
+
+using BufferId = int;
+
+struct Buffer {
+  enum class Place { input, output, constant, arena };
+  Place place;
+  int64_t bytes;
+  int64_t at = 0;  // its number among the inputs or outputs, or its offset in bytes
+};
+
+struct Step {
+  enum class Kind { launch, loop_start, loop_end };
+  Kind kind;
+  // A kernel's arguments; for a loop, its i64 turn and then all that must last through it.
+  std::vector<BufferId> buffers;
+  int kernel = 0;
+  std::vector<const sx_node*> nodes;  // that the kernel computes
+  int64_t turns = 0;                  // of a loop
+  size_t start = 0;                   // of a loop_end: the position of its loop_start
+};
+
+struct Plan {
+  std::vector<Kernel> kernels;  // no two equal
+  std::vector<Step> steps;
+  std::vector<Buffer> buffers;
+  std::vector<std::byte> constants;
+  int64_t arena_bytes = 0;
+};
+
+// How a device wants a sweep cut into blocks.
+using ChooseBlock = std::function<Block(const Kernel&)>;
+
+Plan make_plan(const sx_program& program, const ChooseBlock& choose_block);
+
+}  // namespace sx::backend

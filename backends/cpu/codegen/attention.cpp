@@ -1,0 +1,280 @@
+// Attention, a block of queries against a chunk of keys at a time, so that the whole matrix of
+// scores never exists. Scores are held as [key, query]: the softmax then runs down the lanes, with
+// no work across them. A chunk that the mask hides entirely is skipped.
+#include <cmath>
+
+#include "backends/cpu/codegen/math.hpp"
+#include "backends/cpu/codegen/matrix.hpp"
+#include "backends/cpu/codegen/operations.hpp"
+
+namespace sx::cpu {
+namespace {
+
+using namespace backend;
+using enum Scalar;
+
+constexpr ExprId head = axis::segment, query = axis::row, key = axis::depth, feature = axis::column;
+
+class AttentionWriter {
+ public:
+  AttentionWriter(Writer& writer, const Attention& work)
+      : writer_(writer),
+        f_(writer.function),
+        work_(work),
+        width_(writer.machine.lanes),
+        tile_{writer.machine.registers < 32 ? 6 : 8, 2},
+        block_(std::min<int64_t>(int64_t{tile_.vectors} * width_,
+                                 round_up(writer.extent(query), width_))),
+        chunk_(round_up(std::clamp<int64_t>(writer.extent(key) / 16, block_, 128), tile_.rows)),
+        features_(round_up(writer.extent(feature), width_)),
+        scale_(1 / std::sqrt(double(writer.extent(feature)))),
+        keys_(by_feature(writer.extent(key))),
+        values_(by_feature(writer.extent(key))),
+        query_rows_(by_feature(block_)),
+        queries_(by_query(features_)),
+        scores_(by_query(chunk_)),
+        sums_(by_query(features_)),
+        statistics_(by_query(2)) {}
+
+  int64_t write_forward() {
+    const int64_t blocks = divide_up(writer_.extent(query), block_);
+    const Value which_head = writer_.task() / blocks;
+    bind_head(which_head);
+    writer_.unless_in_scratch(which_head, [&] { pack_keys(); });
+    const Range queries = writer_.all(query).part(writer_.task() % blocks * block_, block_);
+    start_block(queries);
+    fill(writer_, statistics_.start, block_, -HUGE_VAL);
+    fill(writer_, statistics_.start + block_, block_, 0);
+    each_chunk(queries, [&](const Range& keys) {
+      score(keys_, queries_, scores_, keys, queries);
+      each_queries(queries, [&](Scope& lanes, const Value& i) { update_softmax(lanes, i, keys); });
+      add_to_sums(values_, scores_, keys, queries);
+    });
+    each_queries(queries, [&](Scope& lanes, const Value& i) {
+      const Value total = load(statistics_.at(1, i));
+      const Value is_empty = equal(total, 0.0);
+      const Value logarithm = log(total);
+      lanes.store(work_.results[1], select(is_empty, 0.0, load(statistics_.at(0, i)) + logarithm));
+      scale_sums(i, select(is_empty, 0.0, 1.0 / total));
+    });
+    store_sums(work_.results[0], queries, 1);
+    return head_count() * blocks;
+  }
+
+  int64_t write_backward(const Attention::Backward& backward) {
+    const Matrix key_gradients = by_feature(writer_.extent(key));
+    const Matrix value_gradients = by_feature(writer_.extent(key));
+    const Matrix gradient_rows = by_feature(block_);
+    const Matrix gradients = by_query(features_);
+    const Matrix score_gradients = by_query(chunk_);
+    bind_head(writer_.task());
+    pack_keys();
+    fill(writer_, key_gradients.start, writer_.extent(key) * features_, 0);
+    fill(writer_, value_gradients.start, writer_.extent(key) * features_, 0);
+
+    f_.loop(writer_.all(query), block_, [&](const Value& first) {
+      const Range queries = writer_.all(query).part(first, block_);
+      start_block(queries);
+      pack_rows(backward.out_gradient, {query, queries}, gradient_rows);
+      transpose(writer_, gradient_rows, gradients, block_, features_);
+      write_mean_gradients(backward.out, gradient_rows, queries);
+      each_chunk(queries, [&](const Range& keys) {
+        score(keys_, queries_, scores_, keys, queries);
+        score(values_, gradients, score_gradients, keys, queries);
+        each_queries(queries, [&](Scope& lanes, const Value& i) {
+          differentiate_softmax(lanes, i, keys, backward.lse, score_gradients);
+        });
+        add_to_keys(scores_, gradient_rows, value_gradients, keys, queries);
+        add_to_keys(score_gradients, query_rows_, key_gradients, keys, queries);
+        add_to_sums(keys_, score_gradients, keys, queries);
+      });
+      store_sums(work_.results[0], queries, scale_);
+    });
+    store_rows(work_.results[1], {key, writer_.all(key)}, key_gradients, scale_);
+    store_rows(work_.results[2], {key, writer_.all(key)}, value_gradients, 1);
+    return head_count();
+  }
+
+ private:
+  Matrix by_feature(int64_t rows) { return {writer_.allocate_floats(rows * features_), features_}; }
+  Matrix by_query(int64_t rows) { return {writer_.allocate_floats(rows * block_), block_}; }
+  Value load(const Value& from) { return f_.load(f32, from, {width_, width_}); }
+  Value zeros() { return spread(f_.constant(f32, 0.0), width_); }
+  int64_t panel() const { return int64_t{tile_.vectors} * width_; }
+  int64_t head_count() const { return writer_.extent(axis::batch) * writer_.extent(head); }
+
+  void bind_head(const Value& number) {
+    writer_.scope.bind(axis::batch, number / writer_.extent(head));
+    writer_.scope.bind(head, number % writer_.extent(head));
+    for (const Store& store : work_.results) writer_.scope.argument(store.argument);
+  }
+
+  void pack_rows(ExprId expr, const Direction& rows, const Matrix& to) {
+    Scope scope = writer_.scope;
+    pack(writer_, scope, expr, rows, {feature, writer_.all(feature)},
+         [&](const Value& i, const Value& j) { return to.at(i, j); });
+  }
+
+  void pack_keys() {
+    pack_rows(work_.key, {key, writer_.all(key)}, keys_);
+    pack_rows(work_.value, {key, writer_.all(key)}, values_);
+  }
+
+  void start_block(const Range& queries) {
+    pack_rows(work_.query, {query, queries}, query_rows_);
+    transpose(writer_, query_rows_, queries_, block_, features_);
+    fill(writer_, sums_.start, features_ * block_, 0);
+  }
+
+  // These give their bodies positions within the block or chunk.
+  void each_queries(const Range& queries, const Scope::Body& body) {
+    Scope(writer_.scope).each_vector(query, queries, width_, [&](Scope& lanes, const Value& at) {
+      body(lanes, at - queries.begin);
+    });
+  }
+
+  static void each_key(Scope& lanes, const Range& keys, const Scope::Body& body) {
+    lanes.each(key, keys, [&](Scope& pair, const Value& at) { body(pair, at - keys.begin); });
+  }
+
+  void each_chunk(const Range& queries, const std::function<void(const Range& keys)>& body) {
+    f_.loop(writer_.all(key), chunk_, [&](const Value& first) {
+      const Range keys = writer_.all(key).part(first, chunk_);
+      const Variable seen(f_, spread(f_.constant(i1, 0), width_));
+      each_queries(queries, [&](Scope& lanes, const Value&) {
+        each_key(lanes, keys, [&](Scope& pair, const Value&) {
+          const Value visible = pair[work_.mask];
+          seen.set(seen.get() | visible);
+        });
+      });
+      f_.when(f_.call(i1, 0, "llvm.vector.reduce.or." + mangled(i1, width_), {seen.get()}),
+              [&] { body(keys); });
+    });
+  }
+
+  // to[key, query] = rows[key, :] . columns[:, query]
+  void score(const Matrix& rows, const Matrix& columns, const Matrix& to, const Range& keys,
+             const Range& queries) {
+    multiply(
+        writer_,
+        {rows.from(keys.begin, 0), columns, to, panel(), keys, queries, writer_.extent(feature), 0},
+        tile_);
+  }
+
+  // sums[feature, query] += rows[:, feature] . weights[:, query]
+  void add_to_sums(const Matrix& rows, const Matrix& weights, const Range& keys,
+                   const Range& queries) {
+    multiply(writer_,
+             {rows.from(keys.begin, 0).transposed(), weights, sums_, panel(), writer_.all(feature),
+              queries, keys.end - keys.begin, 1},
+             tile_);
+  }
+
+  // to[key, feature] += weights[key, :] . rows[:, feature]
+  void add_to_keys(const Matrix& weights, const Matrix& rows, const Matrix& to, const Range& keys,
+                   const Range& queries) {
+    multiply(writer_,
+             {weights, rows, to.from(keys.begin, 0), panel(), keys, writer_.all(feature),
+              queries.end - queries.begin, 1},
+             tile_);
+  }
+
+  void scale_sums(const Value& i, const Value& factor) {
+    f_.loop(writer_.all(feature), 1, [&](const Value& row) {
+      const Value place = sums_.at(row, i);
+      f_.store(load(place) * factor, place);
+    });
+  }
+
+  // The statistics are each query's greatest score so far, and its sum of weights relative to that.
+  void update_softmax(Scope& lanes, const Value& i, const Range& keys) {
+    const Value old_peak = load(statistics_.at(0, i));
+    const Variable peak(f_, old_peak);
+    each_key(lanes, keys, [&](Scope& pair, const Value& j) {
+      const Value place = scores_.at(j, i);
+      const Value scaled = load(place) * scale_;
+      const Value score = select(pair[work_.mask], scaled, -HUGE_VAL);
+      f_.store(score, place);
+      peak.set(at_least(peak.get(), score));
+    });
+    const Value new_peak = peak.get();
+    const Value base = select(equal(new_peak, -HUGE_VAL), 0.0, new_peak);
+    const Value decay = exp(old_peak - base);
+    const Variable total(f_, load(statistics_.at(1, i)) * decay);
+    each_key(lanes, keys, [&](Scope& pair, const Value& j) {
+      const Value place = scores_.at(j, i);
+      const Value weight = exp(load(place) - base);
+      total.set(total.get() + weight);
+      f_.store(weight * pair[work_.keep], place);
+    });
+    f_.store(new_peak, statistics_.at(0, i));
+    const Value new_total = total.get();
+    f_.store(new_total, statistics_.at(1, i));
+    scale_sums(i, decay);
+  }
+
+  // Each query's out . out-gradient is the weighted mean of its weights' gradients.
+  void write_mean_gradients(ExprId out, const Matrix& gradient_rows, const Range& queries) {
+    Scope(writer_.scope).each(query, queries, [&](Scope& in_row, const Value& row) {
+      const Value i = row - queries.begin;
+      const Variable sum(f_, zeros());
+      in_row.each_vector(feature, writer_.all(feature), width_,
+                         [&](Scope& element, const Value& j) {
+                           const Value gradient = load(gradient_rows.at(i, j));
+                           const Value term = gradient * element[out];
+                           const Value counted = select(f_.mask(element.lanes()), term, 0.0);
+                           sum.set(sum.get() + counted);
+                         });
+      const Value mean = fold_lanes(SX_SUM, sum.get());
+      f_.store(mean, statistics_.at(0, i));
+    });
+  }
+
+  // Turns scores into weights, and the weights' gradients into the scores'.
+  void differentiate_softmax(Scope& lanes, const Value& i, const Range& keys, ExprId lse,
+                             const Matrix& gradients) {
+    const Value mean = load(statistics_.at(0, i));
+    each_key(lanes, keys, [&](Scope& pair, const Value& j) {
+      const Value score = scores_.at(j, i);
+      const Value gradient = gradients.at(j, i);
+      const Value scaled = load(score) * scale_;
+      const Value unmasked = exp(scaled - pair[lse]);
+      const Value weight = select(pair[work_.mask], unmasked, 0.0);
+      const Value keep = pair[work_.keep];
+      f_.store(weight * keep, score);
+      f_.store(weight * (load(gradient) * keep - mean), gradient);
+    });
+  }
+
+  void store_rows(const Store& store, const Direction& rows, const Matrix& from, double factor) {
+    Scope(writer_.scope).each(rows.variable, rows.range, [&](Scope& in_row, const Value& row) {
+      in_row.each_vector(feature, writer_.all(feature), width_,
+                         [&](Scope& element, const Value& j) {
+                           element.store(store, load(from.at(row - rows.range.begin, j)) * factor);
+                         });
+    });
+  }
+
+  void store_sums(const Store& store, const Range& queries, double factor) {
+    transpose(writer_, sums_, query_rows_, features_, block_);
+    store_rows(store, {query, queries}, query_rows_, factor);
+  }
+
+  Writer& writer_;
+  Function& f_;
+  const Attention& work_;
+  int width_;
+  Tile tile_;
+  int64_t block_, chunk_, features_;  // queries and keys at a time; features, padded
+  double scale_;
+  Matrix keys_, values_, query_rows_, queries_, scores_, sums_, statistics_;
+};
+
+}  // namespace
+
+int64_t write(Writer& writer, const Attention& attention) {
+  AttentionWriter parts(writer, attention);
+  return attention.backward ? parts.write_backward(*attention.backward) : parts.write_forward();
+}
+
+}  // namespace sx::cpu

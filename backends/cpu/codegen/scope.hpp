@@ -1,0 +1,57 @@
+// Evaluates a kernel's expressions at one place in its loops. A copy is an inner scope.
+#pragma once
+
+#include "backends/common/kernel.hpp"
+#include "backends/cpu/codegen/function.hpp"
+
+namespace sx::cpu {
+
+using backend::ExprId;
+
+class Scope {
+ public:
+  Scope(Function& function, const backend::Exprs& exprs, const Value& arguments);
+
+  Function& function() const { return *function_; }
+  const backend::Expr& expr(ExprId id) const { return (*exprs_)[id]; }
+  Lanes lanes() const { return lanes_; }
+
+  // Sets a variable or a given.
+  void bind(ExprId id, const Value& value);
+
+  using Body = std::function<void(Scope& inner, const Value& at)>;
+
+  // Loops over a variable, one by one or a vector at a time. What does not depend on it is
+  // computed beforehand.
+  void each(ExprId variable, const Range& range, const Body& body);
+  void each_vector(ExprId variable, const Range& range, int lanes, const Body& body);
+
+  // A vector if it differs from lane to lane, else a scalar.
+  Value operator[](ExprId id);
+  Value vector(ExprId id) { return spread((*this)[id], lanes_.count); }
+
+  Value argument(int64_t number);
+  Value address(int64_t number, sx_dtype dtype, const backend::Index& index);  // of the first lane
+  void store(const backend::Store& store, const Value& value);
+
+ private:
+  void hoist();
+  Value compute(const backend::Expr& expr);
+  Value load(const backend::Expr& expr);
+  Value position(const backend::Index& index, Scalar scalar);
+  Value first_position(const backend::Index& index);
+  bool varies(const backend::Index& index) const;
+  bool varies(ExprId id) const;
+
+  Function* function_;
+  const backend::Exprs* exprs_;
+  Value arguments_;
+  std::map<int64_t, Value> pointers_;
+  std::map<ExprId, Value> values_;
+  backend::Unknowns bound_ = 0;
+  ExprId lane_variable_ = -1;
+  Value first_lane_;
+  Lanes lanes_;
+};
+
+}  // namespace sx::cpu

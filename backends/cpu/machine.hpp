@@ -1,0 +1,18 @@
+// The processor that code is generated for.
+#pragma once
+
+#include <string>
+
+namespace sx::cpu {
+
+struct Machine {
+  std::string triple, processor, features;  // as LLVM names them
+  int lanes;                                // floats in a vector register
+  int registers;
+  bool can_run;  // on this computer
+};
+
+// This computer for "", or else "avx512", "avx2" or "neon".
+Machine find_machine(const std::string& target);
+
+}  // namespace sx::cpu

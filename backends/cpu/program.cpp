@@ -1,0 +1,31 @@
+#include "backends/cpu/program.hpp"
+
+#include "backends/common/arena.hpp"
+#include "backends/cpu/codegen/blocks.hpp"
+
+namespace sx::cpu {
+
+Program::Program(const sx_program& program, const Machine& machine)
+    : plan(backend::make_plan(program,
+                              [&](const auto& kernel) { return choose_block(kernel, machine); })) {
+  for (const backend::Kernel& kernel : plan.kernels) {
+    Writer writer(kernel, machine, modules);
+    const int64_t tasks =
+        std::visit([&](const auto& work) { return write(writer, work); }, kernel.work);
+    entries.push_back({writer.function.finish(modules), tasks});
+    scratch_bytes = std::max(
+        scratch_bytes,
+        backend::round_up(writer.scratch_floats * size_of(SX_F32), backend::buffer_alignment));
+  }
+}
+
+std::string Program::code(size_t kernel) const {
+  const std::string& own = modules.at(entries[kernel].name);
+  std::string text = own;
+  for (const auto& [name, module] : modules) {
+    if (own.find("declare void @" + name) != std::string::npos) text.append("\n").append(module);
+  }
+  return text;
+}
+
+}  // namespace sx::cpu
