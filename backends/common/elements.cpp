@@ -55,7 +55,9 @@ ExprId Elements::at(ValueId id, const Index& index) {
 ExprId Elements::give(ValueId id) {
   const sx_dtype dtype = flow_[id].type.dtype;
   const ExprId given = pool_.given(dtype == SX_BF16 ? SX_F32 : dtype);
-  givens_[id] = dtype == SX_BF16 ? pool_.apply(SX_CAST, dtype, {given}) : given;
+  // What is stored is rounded here too, so that every kernel sees the same value.
+  givens_[id] =
+      dtype == SX_BF16 && fusion_.is_stored[id] ? pool_.apply(SX_CAST, dtype, {given}) : given;
   return given;
 }
 

@@ -10,8 +10,8 @@ using ValueIds = std::vector<ValueId>;
 class Lowering {
  public:
   // The first `replacing` outputs replace the inputs from `first_replaced` on.
-  static Flow run(const sx_graph& graph, int replacing, int first_replaced) {
-    Lowering lowering;
+  static Flow run(const sx_graph& graph, const Target& target, int replacing, int first_replaced) {
+    Lowering lowering(target);
     ValueIds inputs;
     for (Id id = 0; id < graph.input_count; ++id)
       inputs.push_back(lowering.add(node_at(graph, id), {}));
@@ -24,6 +24,10 @@ class Lowering {
   }
 
  private:
+  explicit Lowering(const Target& target) : target_(target) {
+    flow_.attention_reads_memory = target.attention_reads_memory;
+  }
+
   ValueId add(Value value) {
     flow_.values.push_back(std::move(value));
     return ValueId(flow_.values.size()) - 1;
@@ -41,7 +45,8 @@ class Lowering {
     return add({SX_CAST, {dtype, flow_[x].type.shape()}, {x}, {}, flow_[x].node});
   }
 
-  // Folds wait in memory between steps, so they need a dtype that is the same there as in registers.
+  // Folds wait in memory between steps, so they need a dtype that is the same there as in
+  // registers.
   ValueId widen(ValueId x) {
     const sx_dtype dtype = flow_[x].type.dtype;
     return cast(x, dtype == SX_BF16 ? SX_F32 : dtype == SX_BOOL ? SX_U8 : dtype);
@@ -81,7 +86,7 @@ class Lowering {
       } else {
         ValueIds arguments;
         for (const Id operand : operands(node)) arguments.push_back(lowered[operand][0]);
-        lowered[id] = lower_node(node, arguments);
+        lowered[id] = lower_node(graph, id, arguments);
       }
     }
     ValueIds results;
@@ -89,7 +94,8 @@ class Lowering {
     return results;
   }
 
-  ValueIds lower_node(const sx_node& node, const ValueIds& arguments) {
+  ValueIds lower_node(const sx_graph& graph, Id id, const ValueIds& arguments) {
+    const sx_node& node = node_at(graph, id);
     switch (node.op) {
       case SX_IDENTITY:
       case SX_STOP_GRADIENT: return arguments;
@@ -97,7 +103,7 @@ class Lowering {
       case SX_MAX: return {cast(reduction(node, widen(arguments[0])), node.type.dtype)};
       case SX_SCATTER_ADD: return {cast(scatter(node, arguments), node.type.dtype)};
       case SX_CHECK: add(node, arguments); return {arguments[0]};
-      case SX_COMPOSITE: return composite(node, arguments);
+      case SX_COMPOSITE: return composite(graph, id, arguments);
       case SX_LOOP: return loop(node, arguments);
       default: return {add(node, arguments)};
     }
@@ -146,11 +152,12 @@ class Lowering {
     return types;
   }
 
-  ValueIds composite(const sx_node& node, const ValueIds& arguments) {
+  ValueIds composite(const sx_graph& graph, Id id, const ValueIds& arguments) {
+    const sx_node& node = node_at(graph, id);
     const sx_graph& definition = *node.subgraphs[0];
-    if (node.name != attention_name && node.name != attention_backward_name) {
+    const bool is_attention = node.name == attention_name || node.name == attention_backward_name;
+    if (!is_attention || !target_.claims_attention(graph, id))
       return inline_graph(definition, arguments);
-    }
     return with_results(add(node, arguments), output_types(definition));
   }
 
@@ -167,10 +174,11 @@ class Lowering {
       types[i] = {types[i].dtype, stacked};
     }
     const ValueId id = add(node, arguments);
-    flow_.values[id].body = std::make_shared<Flow>(run(body, int(carried), 1));
+    flow_.values[id].body = std::make_shared<Flow>(run(body, target_, int(carried), 1));
     return with_results(id, types);
   }
 
+  const Target& target_;
   Flow flow_;
   std::set<ValueId> outputs_;
 };
@@ -186,8 +194,8 @@ ValueId Flow::home(ValueId id) const {
   return is_carried ? parent.operands[value.attributes[0]] : id;
 }
 
-Flow lower(const sx_program& program) {
-  return Lowering::run(*program.graph, int(program.state_count), 0);
+Flow lower(const sx_program& program, const Target& target) {
+  return Lowering::run(*program.graph, target, int(program.state_count), 0);
 }
 
 }  // namespace sx::backend

@@ -3,7 +3,8 @@
 #pragma once
 
 #include <memory>
-#include <sexpgpu/graph.hpp>
+
+#include "backends/common/target.hpp"
 
 namespace sx::backend {
 
@@ -39,6 +40,7 @@ struct Output {
 struct Flow {
   std::vector<Value> values;  // the graph's inputs first
   std::vector<Output> outputs;
+  bool attention_reads_memory = false;
 
   const Value& operator[](ValueId id) const { return values[id]; }
   int64_t count(ValueId id) const { return values[id].type.count(); }
@@ -47,6 +49,6 @@ struct Flow {
   ValueId home(ValueId id) const;
 };
 
-Flow lower(const sx_program& program);
+Flow lower(const sx_program& program, const Target& target);
 
 }  // namespace sx::backend

@@ -45,7 +45,7 @@ struct Scope {
 
 class Planner {
  public:
-  explicit Planner(const ChooseBlock& choose_block) : choose_block_(choose_block) {}
+  explicit Planner(const Target& target) : target_(target) {}
 
   Plan run(const sx_program& program) && {
     const sx_graph& graph = *program.graph;
@@ -58,7 +58,7 @@ class Planner {
       const Buffer own{Buffer::Place::output, type_at(graph, graph.outputs[i]).bytes(), i};
       results.push_back(i < program.state_count ? inputs[i] : add_buffer(own));
     }
-    add_flow(lower(program), inputs, results, true);
+    add_flow(lower(program, target_), inputs, results, true);
     place_buffers(plan_);
     return std::move(plan_);
   }
@@ -105,13 +105,14 @@ class Planner {
 
   void launch_copy(const Value& value, BufferIds buffers, int64_t turns = 1) {
     Kernel kernel = copy_kernel(value.type, turns);
-    std::get<Sweep>(kernel.work).block = choose_block_(kernel);
+    std::get<Sweep>(kernel.work).block = target_.choose_block(kernel);
     launch(std::move(kernel), std::move(buffers), {value.node});
   }
 
   void launch_combine(const Value& value, int64_t parts, BufferIds buffers) {
     Kernel kernel = combine_kernel(value.op, value.type, parts);
-    const int64_t columns = value.fold == Fold::total ? parts : choose_block_(kernel).columns;
+    const int64_t columns =
+        value.fold == Fold::total ? parts : target_.choose_block(kernel).columns;
     std::get<Sweep>(kernel.work).block = {kernel.extents[axis::row], columns};
     launch(std::move(kernel), std::move(buffers), {value.node});
   }
@@ -133,7 +134,7 @@ class Planner {
                buffers[value.number] == buffers[store.argument];
       });
       if (*sweep == Sweep{}) return;
-      sweep->block = choose_block_(kernel);
+      sweep->block = target_.choose_block(kernel);
       const int64_t blocks = block_count(kernel.extents, sweep->block);
       for (const BlockFold& fold : sweep->total_folds) parts_of[fold.argument] = blocks;
       for (const BlockFold& fold : sweep->column_folds) {
@@ -203,15 +204,15 @@ class Planner {
     }
   }
 
-  const ChooseBlock& choose_block_;
+  const Target& target_;
   Plan plan_;
   std::map<Kernel, int> kernel_numbers_;
 };
 
 }  // namespace
 
-Plan make_plan(const sx_program& program, const ChooseBlock& choose_block) {
-  return Planner(choose_block).run(program);
+Plan make_plan(const sx_program& program, const Target& target) {
+  return Planner(target).run(program);
 }
 
 }  // namespace sx::backend

@@ -1,9 +1,7 @@
 // A program as a device runs it: kernels, in order, over buffers at known places.
 #pragma once
 
-#include <functional>
-
-#include "backends/common/kernel.hpp"
+#include "backends/common/target.hpp"
 
 namespace sx::backend {
 
@@ -35,9 +33,6 @@ struct Plan {
   int64_t arena_bytes = 0;
 };
 
-// How a device wants a sweep cut into blocks.
-using ChooseBlock = std::function<Block(const Kernel&)>;
-
-Plan make_plan(const sx_program& program, const ChooseBlock& choose_block);
+Plan make_plan(const sx_program& program, const Target& target);
 
 }  // namespace sx::backend

@@ -30,6 +30,12 @@ struct Demand {
   bool feeds_product = false;
 };
 
+bool reads_memory(const Flow& flow, const Value& user, size_t operand) {
+  const bool is_mask_or_keep = operand == 3 || operand == 4;
+  return user.op == SX_MATMUL ||
+         (user.op == SX_COMPOSITE && flow.attention_reads_memory && !is_mask_or_keep);
+}
+
 std::vector<Demand> find_demands(const Flow& flow) {
   std::vector<Demand> demands(flow.values.size());
   for (const Output& output : flow.outputs) {
@@ -45,7 +51,7 @@ std::vector<Demand> find_demands(const Flow& flow) {
       demand.uses = std::min(demand.uses + asked.uses, most_cost);
       demand.is_repeated |=
           asked.is_repeated || value.op == SX_BROADCAST || (value.op == SX_GATHER && i == 0);
-      demand.feeds_product |= asked.feeds_product || value.op == SX_MATMUL;
+      demand.feeds_product |= asked.feeds_product || reads_memory(flow, value, i);
     }
   }
   return demands;

@@ -6,8 +6,10 @@
 namespace sx::cpu {
 
 Program::Program(const sx_program& program, const Machine& machine)
-    : plan(backend::make_plan(program,
-                              [&](const auto& kernel) { return choose_block(kernel, machine); })) {
+    : plan(backend::make_plan(
+          program,
+          {.choose_block = [&](const auto& kernel) { return choose_block(kernel, machine); },
+           .claims_attention = [](const sx_graph&, Id) { return true; }})) {
   for (const backend::Kernel& kernel : plan.kernels) {
     Writer writer(kernel, machine, modules);
     const int64_t tasks =

@@ -12,7 +12,6 @@ std::string device_under_test() {
 
 }  // namespace
 
-INSTANTIATE_TEST_SUITE_P(Device, BackendTest, testing::Values(device_under_test()),
-                         [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(Device, BackendTest, testing::Values(device_under_test()));
 
 }  // namespace sx::test
