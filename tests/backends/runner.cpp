@@ -28,9 +28,12 @@ Array decode(const Type& type, const Bytes& bytes) {
   return {type, load_elements(type, bytes.data())};
 }
 
-host::DeviceOptions options_for(uint32_t threads) {
+host::DeviceOptions options_for(const std::string& device, uint32_t threads) {
+  const size_t colon = device.find(':');
   const char* cache = std::getenv("SEXPGPU_CACHE");
-  return {.threads = threads, .cache_folder = cache == nullptr ? "" : cache};
+  return {.threads = threads,
+          .target = colon == std::string::npos ? "" : device.substr(colon + 1),
+          .cache_folder = cache == nullptr ? "" : cache};
 }
 
 }  // namespace
@@ -53,14 +56,14 @@ Array make_array(const Type& type, const std::vector<double>& values) {
 
 const sx_backend& find_backend(const std::string& device) {
   static host::Plugins plugins({});
-  return plugins.backend(device);
+  return plugins.backend(device.substr(0, device.find(':')));
 }
 
 Runner::Runner(const std::string& device, const ir::Graph& graph, size_t state_count,
                uint32_t threads)
     : graph_(graph),
       state_count_(state_count),
-      device_(find_backend(device), options_for(threads)),
+      device_(find_backend(device), options_for(device, threads)),
       executable_(device_.compile(graph, state_count)) {}
 
 Arrays Runner::run(const Arrays& inputs) {

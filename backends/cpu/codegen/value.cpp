@@ -120,7 +120,8 @@ Value operator-(const Value& a, const Value& b) {
 }
 
 Value operator*(const Value& a, const Value& b) {
-  if (is_number(b) && (b.name == "1" || a.name == "0")) return a;
+  if (is_number(a) && is_number(b)) return std::stoll(a.name) * std::stoll(b.name);
+  if (is_number(b) && b.name == "1") return a;
   return arithmetic("fmul", "mul", a, b);
 }
 
