@@ -35,6 +35,8 @@ struct Program {
   std::vector<std::string> metrics;  // full names, such as "train/loss"
 };
 
+struct Traced;
+
 class Experiment {
  public:
   // `overrides` are --set's NAME=VALUE texts. Origins last as long as the process.
@@ -58,8 +60,9 @@ class Experiment {
   // batches, the metric is the total of the one over the total of the other.
   Program link_evaluation(int64_t records);
 
+  const Traced& traced() const { return *traced_; }
+
  private:
-  struct Traced;
   std::unique_ptr<Traced> traced_;
 };
 

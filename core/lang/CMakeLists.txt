@@ -1,0 +1,9 @@
+include(${PROJECT_SOURCE_DIR}/stdlib/embed.cmake)
+
+sexpgpu_add_library(sexpgpu-lang
+  SOURCES
+    source.cpp diagnostic.cpp value.cpp expect.cpp heap.cpp reader.cpp function.cpp trace.cpp
+    interpreter.cpp modules.cpp sizes.cpp operands.cpp special_forms.cpp list_builtins.cpp
+    arithmetic_builtins.cpp tensor_builtins.cpp training_builtins.cpp
+  USES sexpgpu-base sexpgpu-ir sexpgpu-host)
+sexpgpu_embed(sexpgpu-lang prelude/language.sx prelude/tensors.sx prelude/training.sx)

@@ -1,0 +1,59 @@
+#include <nlohmann/json.hpp>
+
+#include "core/data/describe.hpp"
+#include "core/experiment/report.hpp"
+#include "core/experiment/summary.hpp"
+
+namespace sx::experiment {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Names come from the user's file, so they need not be valid UTF-8.
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+std::string check_json(const Experiment& experiment) {
+  const Traced& traced = experiment.traced();
+  return dump({{"ok", true},
+               {"parameters", traced.parameters.size()},
+               {"elements", parameter_elements(traced)},
+               {"graphs", traced.pieces().size()},
+               {"steps", experiment.settings().steps}});
+}
+
+std::string explain_json(const Experiment& experiment, const Program& step, int64_t working_bytes) {
+  const Traced& traced = experiment.traced();
+  const Settings& settings = experiment.settings();
+  Json json;
+  for (const State& state : traced.states) {
+    if (!state.is_parameter) continue;
+    json["parameters"].push_back({{"name", state.name},
+                                  {"dtype", name_of(state.type.dtype)},
+                                  {"shape", state.type.shape()},
+                                  {"group", optimizer_name(traced)}});
+  }
+  for (const Piece* piece : traced.pieces()) {
+    json["graphs"].push_back({{"name", piece->name}, {"nodes", piece->graph->node_count}});
+  }
+  json["data"]["train"] = data::describe(experiment.train_loader());
+  if (experiment.eval_loader()) json["data"]["eval"] = data::describe(*experiment.eval_loader());
+  json["steps"] = settings.steps;
+  json["step"] = {{"microbatches", settings.microbatches},
+                  {"batch-size", experiment.train_loader().batch_size},
+                  {"clip-norm", settings.clip_norm ? Json(*settings.clip_norm) : Json()},
+                  {"metrics", step.metrics}};
+  json["flops"] = flops_of(*step.graph);
+  const Memory memory = memory_of(traced, working_bytes);
+  json["memory"] = {{"parameters", memory.parameters},
+                    {"optimizer", memory.optimizer},
+                    {"data", memory.data},
+                    {"activations", memory.activations},
+                    {"total", memory.total()}};
+  return dump(json);
+}
+
+}  // namespace sx::experiment

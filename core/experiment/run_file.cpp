@@ -1,0 +1,102 @@
+#include "core/experiment/run_file.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/suggest.hpp"
+#include "core/experiment/records.hpp"
+#include "core/lang/expect.hpp"
+
+namespace sx::experiment {
+namespace {
+
+using namespace lang;
+
+std::vector<std::string> names_in(const Module& module) {
+  std::vector<std::string> names;
+  for (const auto& [name, definition] : module.definitions) names.push_back(*name);
+  std::ranges::sort(names);
+  return names;
+}
+
+const Module& evaluate(Interpreter& interpreter, const std::filesystem::path& file,
+                       const std::vector<std::string>& overrides) {
+  std::map<std::string, std::string> values;
+  for (const std::string& text : overrides) {
+    const size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw UsageError(fmt::format("--set takes NAME=VALUE, not \"{}\"", text));
+    }
+    values[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  const Module& module = interpreter.modules.load(read_file(file), std::move(values));
+  if (!module.overrides.empty()) {
+    const std::string& name = module.overrides.begin()->first;
+    throw UsageError(fmt::format("--set {0}: {1} has no (defvar {0} ...){2}", name, file.string(),
+                                 did_you_mean(name, names_in(module))));
+  }
+  return module;
+}
+
+const Definition& required(const Module& module, const std::string& name, std::string_view form) {
+  if (const Definition* found = module.find(intern(name))) return *found;
+  for (const std::string& other : names_in(module)) {
+    const std::string advice = did_you_mean(other, {name});
+    if (advice.empty()) continue;
+    throw Error(fmt::format("a run file needs `{}`, and this is `{}`{}", name, other, advice),
+                module.find(intern(other))->origin);
+  }
+  const sx_origin start{sizeof(sx_origin), 1, 1, 1, 0, module.source->file.c_str(), "", nullptr};
+  throw Error(fmt::format("a run file needs {}", form), keep(start));
+}
+
+void check_callable(const Definition& definition, std::string_view name) {
+  const Value& value = definition.value;
+  if (value.function() != nullptr) return;
+  if (value.record() != nullptr && *value.record()->kind == "layer") return;
+  throw Error(fmt::format("`{}` must be a function or a layer, not {}", name, show(value)),
+              definition.origin);
+}
+
+}  // namespace
+
+RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& file,
+                      const std::vector<std::string>& overrides) {
+  const Module& module = evaluate(interpreter, file, overrides);
+  const auto record_in = [&](const Definition& definition, std::string_view name,
+                             std::string_view kind) {
+    return *interpreter.blaming(definition.origin,
+                                [&] { return &as_record(definition.value, name, kind); });
+  };
+
+  RunFile run;
+  const Definition& loader = required(module, "train-loader", "(defvar train-loader (loader ...))");
+  run.prepare = required(module, "prepare", "(defun prepare (batch) ...)");
+  run.model = required(module, "model", "(defvar model ...)");
+  run.objective = required(module, "objective", "(defun objective (prediction targets) ...)");
+  run.optimizer = required(module, "optimizer", "(defvar optimizer ...)");
+  const Definition& settings = required(module, "run-settings", "(defrun :steps ...)");
+
+  run.train_loader = to_loader(record_in(loader, "`train-loader`", "loader"));
+  if (const Definition* found = module.find(intern("eval-loader"));
+      found != nullptr && !found->value.is_nil()) {
+    run.eval_loader = to_loader(record_in(*found, "`eval-loader`", "loader"));
+  }
+  check_callable(run.prepare, "prepare");
+  check_callable(run.model, "model");
+  check_callable(run.objective, "objective");
+  record_in(run.optimizer, "`optimizer`", "optimizer");
+
+  const Record defrun = record_in(settings, "`run-settings`", "run");
+  run.settings = to_settings(defrun);
+  if (run.settings.eval_every > 0 && !run.eval_loader) {
+    throw Error(":eval-every needs (defvar eval-loader (loader ...))", defrun.origin);
+  }
+  for (const data::FieldSpec& field : run.train_loader.fields) {
+    Shape sizes = field.type.shape();
+    sizes.insert(sizes.begin(), {run.settings.microbatches, run.train_loader.batch_size});
+    interpreter.blaming(field.origin, [&] { checked(sizes); });
+  }
+  return run;
+}
+
+}  // namespace sx::experiment

@@ -1,0 +1,19 @@
+// The run file's contract: the definitions that it must make, and what `defrun` says.
+#pragma once
+
+#include "core/experiment/experiment.hpp"
+#include "core/lang/interpreter.hpp"
+
+namespace sx::experiment {
+
+struct RunFile {
+  lang::Definition prepare, model, objective, optimizer;
+  data::LoaderSpec train_loader;
+  std::optional<data::LoaderSpec> eval_loader;
+  Settings settings;
+};
+
+RunFile load_run_file(lang::Interpreter& interpreter, const std::filesystem::path& file,
+                      const std::vector<std::string>& overrides);
+
+}  // namespace sx::experiment

@@ -1,0 +1,49 @@
+#include "core/experiment/summary.hpp"
+
+namespace sx::experiment {
+
+Memory memory_of(const Traced& traced, int64_t working_bytes) {
+  Memory memory{.activations = working_bytes};
+  for (const State& state : traced.states) {
+    (state.is_parameter ? memory.parameters : memory.optimizer) += state.type.bytes();
+  }
+  const data::LoaderSpec& loader = traced.file.train_loader;
+  for (const data::FieldSpec& field : loader.fields) {
+    memory.data += traced.file.settings.microbatches * loader.batch_size * field.type.bytes();
+  }
+  return memory;
+}
+
+double flops_of(const sx_graph& graph) {
+  double flops = 0;
+  for (Id id = 0; id < graph.node_count; ++id) {
+    const sx_node& node = node_at(graph, id);
+    if (node.op == SX_MATMUL) {
+      const int64_t inner = type_at(graph, node.operands[0]).shape().back();
+      flops += 2 * double(Type(node.type).count()) * double(inner);
+    } else if (node.subgraph_count > 0) {
+      flops += flops_of(*node.subgraphs[0]) * (node.op == SX_LOOP ? double(node.attributes[0]) : 1);
+    }
+  }
+  return flops;
+}
+
+int64_t parameter_elements(const Traced& traced) {
+  return memory_of(traced, 0).parameters / size_of(SX_F32);
+}
+
+std::string optimizer_name(const Traced& traced) {
+  return lang::show((*traced.file.optimizer.value.record())["kind"]);
+}
+
+std::string optimizer_settings(const Traced& traced) {
+  std::string text;
+  for (const lang::Value& item :
+       (*traced.file.optimizer.value.record())["settings"].list()->items) {
+    text += text.empty() ? "" : " ";
+    text += item.function() != nullptr ? "<schedule>" : lang::show(item);
+  }
+  return text;
+}
+
+}  // namespace sx::experiment

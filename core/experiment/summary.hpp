@@ -1,0 +1,26 @@
+// The figures that the reports give, whether as text or as JSON.
+#pragma once
+
+#include "core/experiment/traced.hpp"
+
+namespace sx::experiment {
+
+struct Memory {
+  int64_t parameters = 0, optimizer = 0, data = 0;
+  int64_t activations = 0;  // gradients included
+
+  int64_t total() const { return parameters + optimizer + data + activations; }
+};
+
+Memory memory_of(const Traced& traced, int64_t working_bytes);
+
+// Of its matrix products, with a multiply-add as two. Composites count as they are defined.
+double flops_of(const sx_graph& graph);
+
+int64_t parameter_elements(const Traced& traced);
+
+// "sgd", and ":lr 0.5 :momentum 0".
+std::string optimizer_name(const Traced& traced);
+std::string optimizer_settings(const Traced& traced);
+
+}  // namespace sx::experiment

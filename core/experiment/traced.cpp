@@ -1,0 +1,229 @@
+#include "core/experiment/traced.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/experiment/forward.hpp"
+#include "core/experiment/parameters.hpp"
+#include "core/ir/differentiate.hpp"
+#include "core/lang/expect.hpp"
+#include "core/lang/operands.hpp"
+
+namespace sx::experiment {
+namespace {
+
+using namespace lang;
+
+Type scalar() { return {SX_F32, {}}; }
+
+// The graph of `outputs`, from the inputs that they need and from `boundary`.
+Piece cut(const Traced& traced, const std::string& name, const ir::Ids& outputs,
+          const ir::Ids& boundary = {}) {
+  const Trace& trace = traced.interpreter.trace;
+  ir::Ids inputs = trace.builder.inputs_of(outputs);
+  for (const Id input : inputs) {
+    if (!trace.parameters.contains(input) || traced.input_names.contains(input)) continue;
+    throw Error(
+        "this parameter is used, but is not a part of `model`, so it would never be "
+        "trained or saved; make it in the parts of a `deflayer`",
+        trace.builder.node(input).origin);
+  }
+  inputs.insert(inputs.end(), boundary.begin(), boundary.end());
+  return {name, trace.builder.extract(inputs, outputs), inputs};
+}
+
+ir::Ids step_means_behind(const Trace& trace, const ir::Ids& outputs) {
+  if (trace.step_means.empty()) return {};
+  const ir::Ids ancestors = trace.builder.ancestors(outputs);
+  ir::Ids means = trace.step_means;
+  std::erase_if(means, [&](Id mean) { return !std::ranges::binary_search(ancestors, mean); });
+  return means;
+}
+
+Pass trace_pass(Traced& traced, Trace::Phase phase, const data::LoaderSpec& loader, int64_t records,
+                ir::Ids& metrics) {
+  traced.interpreter.trace.begin(phase);
+  const Forward forward = trace_forward(traced.interpreter, traced.file, loader, records);
+  for (size_t i = 0; i < forward.fields.size(); ++i) {
+    traced.input_names[forward.fields[i]] = loader.fields[i].name;
+  }
+  metrics = forward.metrics;
+  return {forward.fields, forward.names};
+}
+
+void trace_training(Traced& traced) {
+  Trace& trace = traced.interpreter.trace;
+  ir::Builder& builder = trace.builder;
+  const RunFile& file = traced.file;
+  ir::Ids metrics;
+  traced.training = trace_pass(traced, Trace::Phase::training, file.train_loader,
+                               file.train_loader.batch_size, metrics);
+
+  builder.set_origin(file.objective.origin);
+  const Id share = builder.full(scalar(), 1.0 / double(file.settings.microbatches));
+  ir::Ids outputs;
+  for (const Id metric : metrics) outputs.push_back(builder.pointwise(SX_MUL, {metric, share}));
+  const ir::Ids gradients = ir::differentiate(builder, {metrics[0]}, {share}, traced.state_inputs);
+  outputs.insert(outputs.end(), gradients.begin(), gradients.end());
+
+  traced.step_means = step_means_behind(trace, metrics);
+  traced.training.piece = cut(traced, "gradient", outputs, traced.step_means);
+  ir::Ids counts;
+  for (const Id mean : traced.step_means) {
+    counts.push_back(builder.node(mean).operands[0]);
+    traced.input_names[mean] = "mean-count";
+  }
+  if (!counts.empty()) traced.counts = cut(traced, "counts", counts);
+
+  const auto is_parameter = [&](Id input) { return trace.parameters.contains(input); };
+  if (std::ranges::none_of(builder.inputs_of({metrics[0]}), is_parameter)) {
+    throw Error("the loss depends on no parameter of `model`", file.objective.origin);
+  }
+}
+
+void add_state(Traced& traced, const std::string& name, Id input, bool is_parameter) {
+  traced.states.push_back({name, traced.interpreter.trace.builder.type(input), is_parameter});
+  traced.state_inputs.push_back(input);
+  traced.input_names[input] = name;
+}
+
+// Stored weights may replace the parameters, so nothing can start from their values.
+Piece cut_first_values(const Traced& traced, const std::string& name,
+                       std::span<const Trace::State> states) {
+  const Trace& trace = traced.interpreter.trace;
+  ir::Ids values;
+  for (const Trace::State& state : states) {
+    for (const Id input : trace.builder.inputs_of({state.first_value})) {
+      if (input == trace.seed || trace.late_constants.contains(input)) continue;
+      throw Error("a first value cannot depend on a parameter, a gradient or the step",
+                  trace.builder.node(state.input).origin);
+    }
+    values.push_back(state.first_value);
+  }
+  return cut(traced, "init/" + name, values);
+}
+
+// What an optimizer's update gave for the weight and for each of its states.
+ir::Ids next_values(const Trace& trace, const Value& result, std::span<const Trace::State> states) {
+  const Values pairs =
+      result.list() != nullptr ? as_pairs(result, "what an update gives") : Values();
+  ir::Ids values;
+  for (const Trace::State& state : states) {
+    const bool is_weight = &state == states.data();
+    const Keyword key{is_weight ? intern("weight") : state.name};
+    const Value* value = is_weight && pairs.empty() ? &result : find_value(pairs, key);
+    if (value == nullptr) throw Error(fmt::format("the update gives no next {}", show(key)));
+    const Type type = trace.builder.type(state.input);
+    const auto* tensor = value->get_if<Tensor>();
+    if (tensor == nullptr || tensor->type() != type) {
+      reject(*value, "the next " + show(key), to_string(type));
+    }
+    values.push_back(tensor->id);
+  }
+  if (pairs.size() > 2 * states.size()) {
+    throw Error(fmt::format("the update gives {}, but reads only {} of them with `state`",
+                            show(result), states.size() - 1));
+  }
+  return values;
+}
+
+void trace_update(Traced& traced, const Value& update, Site site, Parameter& parameter) {
+  Interpreter& interpreter = traced.interpreter;
+  Trace& trace = interpreter.trace;
+  const Id weight = parameter.states[0];
+  trace.builder.set_origin(site);
+  parameter.gradient = trace.builder.input(trace.builder.type(weight));
+  traced.input_names[parameter.gradient] = "gradient";
+  const std::array<Value, 2> arguments{interpreter.tensor(weight),
+                                       interpreter.tensor(parameter.gradient)};
+  const Value result = interpreter.call(update, arguments, site);
+
+  std::vector<Trace::State> states{trace.parameters.at(weight)};
+  for (const Trace::State& state : std::exchange(trace.optimizer_states, {})) {
+    states.push_back(state);
+    parameter.states.push_back(state.input);
+    add_state(traced, fmt::format("{}:{}", parameter.name, *state.name), state.input, false);
+  }
+  parameter.initialize = cut_first_values(traced, parameter.name, states);
+  parameter.update = cut(traced, "update/" + parameter.name, next_values(trace, result, states));
+}
+
+void trace_updates(Traced& traced, const Record& optimizer, Site site) {
+  Interpreter& interpreter = traced.interpreter;
+  interpreter.trace.begin(Trace::Phase::update);
+  const Values started = as_list(interpreter.call(optimizer["start"], {}, site), "an optimizer");
+  const Value& rate = started[0];
+  const Value& update = started[1];
+  if (update.function() == nullptr) {
+    reject(update, "an optimizer's body", "(lambda (weight gradient) ...)");
+  }
+  if (!interpreter.trace.optimizer_states.empty()) {
+    throw Error("`state` belongs inside (lambda (weight gradient) ...)");
+  }
+  if (!rate.is_nil()) {
+    const Tensor logged = to_tensor(interpreter, rate, SX_F32);
+    if (logged.type().rank != 0) reject(rate, ":lr", "a scalar");
+    traced.learning_rate = cut(traced, "learning-rate", {logged.id});
+  }
+  for (Parameter& parameter : traced.parameters) trace_update(traced, update, site, parameter);
+}
+
+}  // namespace
+
+std::vector<const Piece*> Traced::pieces() const {
+  std::vector<const Piece*> all;
+  for (const Parameter& parameter : parameters) all.push_back(&parameter.initialize);
+  if (counts) all.push_back(&*counts);
+  all.push_back(&training.piece);
+  for (const Parameter& parameter : parameters) all.push_back(&parameter.update);
+  if (evaluation) all.push_back(&evaluation->piece);
+  return all;
+}
+
+void trace_experiment(Traced& traced) {
+  Interpreter& interpreter = traced.interpreter;
+  Trace& trace = interpreter.trace;
+  const RunFile& file = traced.file;
+  trace.late_constants[trace.total_steps] = file.settings.steps;
+  traced.input_names = {{trace.seed, "seed"},
+                        {trace.step, "step"},
+                        {trace.turn, "microbatch"},
+                        {trace.total_steps, "total-steps"}};
+  for (const auto& [name, input] : name_parameters(trace, file.model.value)) {
+    traced.parameters.push_back({name, {input}});
+    add_state(traced, name, input, true);
+    trace.name_streams(trace.parameters.at(input).first_value, name);
+  }
+  if (traced.parameters.empty()) {
+    throw Error(
+        "`model` has no parameters; only a layer has, such as one from `deflayer` or "
+        "`sequential`",
+        file.model.origin);
+  }
+
+  trace_training(traced);
+  const Record& optimizer = *file.optimizer.value.record();
+  const Site site = user_origin(optimizer.origin);
+  interpreter.blaming(site, [&] { trace_updates(traced, optimizer, site); });
+  if (file.eval_loader) traced.evaluation = trace_evaluation(traced, file.eval_loader->batch_size);
+}
+
+Pass trace_evaluation(Traced& traced, int64_t records) {
+  Trace& trace = traced.interpreter.trace;
+  ir::Builder& builder = trace.builder;
+  ir::Ids metrics;
+  Pass pass =
+      trace_pass(traced, Trace::Phase::evaluation, *traced.file.eval_loader, records, metrics);
+  ir::Ids outputs;
+  for (const Id metric : metrics) {
+    // A masked mean weighs as many elements as it counted.
+    const ir::Ids means = step_means_behind(trace, {metric});
+    const Id weight = means.size() == 1 ? means[0] : builder.full(scalar(), double(records));
+    outputs.insert(outputs.end(), {builder.pointwise(SX_MUL, {metric, weight}), weight});
+  }
+  pass.piece = cut(traced, "evaluation", outputs);
+  return pass;
+}
+
+}  // namespace sx::experiment

@@ -1,0 +1,232 @@
+// Lists, records, text and errors.
+#include <fmt/core.h>
+
+#include "core/base/suggest.hpp"
+#include "core/lang/builtins.hpp"
+#include "core/lang/expect.hpp"
+#include "core/lang/sizes.hpp"
+
+namespace sx::lang {
+namespace {
+
+Value list(Interpreter& interpreter, Values items) { return interpreter.heap.copy(items); }
+
+Value length(Interpreter&, Values arguments) {
+  return int64_t(as_list(arguments[0], "the argument of `length`").size());
+}
+
+// A position from 0 to `last`; a negative one counts from the end.
+size_t position_in(const Value& list, const Value& index, int64_t last) {
+  const auto size = int64_t(list.list()->items.size());
+  const int64_t given = as_integer(index, "an index");
+  const int64_t position = given < 0 ? given + size : given;
+  if (position < 0 || position > last) {
+    throw Error(fmt::format("index {} is outside {}", given, show(list)));
+  }
+  return size_t(position);
+}
+
+Value nth(Interpreter&, Values arguments) {
+  const Values items = as_list(arguments[1], "what is indexed");
+  return items[position_in(arguments[1], arguments[0], std::ssize(items) - 1)];
+}
+
+Value subseq(Interpreter& interpreter, Values arguments) {
+  const Values items = as_list(arguments[0], "what is cut");
+  const auto at = [&](size_t i) {
+    return position_in(arguments[0], arguments[i], std::ssize(items));
+  };
+  const size_t start = at(1);
+  const size_t end = arguments.size() > 2 ? at(2) : items.size();
+  return interpreter.heap.copy(items.subspan(start, std::max(start, end) - start));
+}
+
+Value append(Interpreter& interpreter, Values lists) {
+  std::vector<Value> all;
+  for (const Value& each : lists) {
+    const Values items = as_list(each, "what is appended");
+    interpreter.heap.spend(items.size());
+    all.insert(all.end(), items.begin(), items.end());
+  }
+  return interpreter.heap.list(std::move(all));
+}
+
+Value count_up(Interpreter& interpreter, Values arguments) {
+  const int64_t count = std::max<int64_t>(0, as_integer(arguments[0], "a range's length"));
+  interpreter.heap.spend(size_t(count));
+  std::vector<Value> numbers;
+  for (int64_t number = 0; number < count; ++number) numbers.emplace_back(number);
+  return interpreter.heap.list(std::move(numbers));
+}
+
+Value map(Interpreter& interpreter, Values arguments) {
+  const Values lists = arguments.subspan(1);
+  const size_t count = as_list(lists[0], "what is mapped over").size();
+  for (const Value& other : lists) {
+    if (as_list(other, "what is mapped over").size() == count) continue;
+    throw Error(fmt::format("{} and {} differ in length", show(lists[0]), show(other)));
+  }
+  std::vector<Value> results;
+  std::vector<Value> row(lists.size());
+  for (size_t i = 0; i < count; ++i) {
+    interpreter.heap.spend(row.size());
+    for (size_t j = 0; j < lists.size(); ++j) row[j] = lists[j].list()->items[i];
+    results.push_back(interpreter.call(arguments[0], row));
+  }
+  return interpreter.heap.list(std::move(results));
+}
+
+Value fold(Interpreter& interpreter, Values arguments) {
+  Value result = arguments[1];
+  for (const Value& item : as_list(arguments[2], "what is folded")) {
+    result = interpreter.call(arguments[0], std::array{result, item});
+  }
+  return result;
+}
+
+Value apply(Interpreter& interpreter, Values arguments) {
+  std::vector<Value> all(arguments.begin() + 1, arguments.end() - 1);
+  const Values last = as_list(arguments.back(), "the last argument of `apply`");
+  interpreter.heap.spend(last.size());
+  all.insert(all.end(), last.begin(), last.end());
+  return interpreter.call(arguments[0], all);
+}
+
+Value get(Interpreter& interpreter, Values arguments) {
+  const Record* record = arguments[0].record();
+  const Values pairs =
+      record != nullptr ? record->fields->items : as_list(arguments[0], "what is searched");
+  interpreter.heap.spend(pairs.size());
+  if (const Value* found = find_value(pairs, arguments[1])) return *found;
+  if (arguments.size() > 2) return arguments[2];
+  std::vector<std::string> known;
+  for (size_t i = 0; i < pairs.size(); i += 2) known.push_back(show(pairs[i]));
+  const std::string key = show(arguments[1]);
+  throw Error(fmt::format("{} has no {}{}",
+                          record != nullptr ? "the " + *record->kind : show(arguments[0]), key,
+                          did_you_mean(key, known)));
+}
+
+Value make_record(Interpreter& interpreter, Values arguments) {
+  const List* fields = interpreter.heap.copy(arguments.subspan(1));
+  as_pairs(fields, "a record");
+  return interpreter.heap.record(
+      {as_keyword(arguments[0], "a record's kind").name, fields, interpreter.origin()});
+}
+
+Value type_of(Interpreter&, Values arguments) {
+  // In the order of Value's alternatives.
+  static const std::array kinds{intern("list"),    intern("bool"),   intern("integer"),
+                                intern("float"),   intern("string"), intern("symbol"),
+                                intern("keyword"), intern("tensor"), intern("function")};
+  const Value& value = arguments[0];
+  return Keyword{value.record() != nullptr ? value.record()->kind : kinds.at(value.index())};
+}
+
+bool are_equal(Heap& heap, const Value& a, const Value& b) {
+  heap.spend(1);
+  if (same_atom(a, b)) return true;
+  if (a.is_number() && b.is_number()) {
+    return a.index() != b.index() && as_number(a, "") == as_number(b, "");
+  }
+  if (a.list() == nullptr || b.list() == nullptr) return false;
+  return std::ranges::equal(a.list()->items, b.list()->items,
+                            [&](const Value& x, const Value& y) { return are_equal(heap, x, y); });
+}
+
+Value equal(Interpreter& interpreter, Values arguments) {
+  return are_equal(interpreter.heap, arguments[0], arguments[1]);
+}
+
+Value negate(Interpreter&, Values arguments) { return !is_true(arguments[0]); }
+
+std::string joined(Heap& heap, Values parts, std::string_view separator) {
+  constexpr size_t longest_part = 10'000;
+  std::string text;
+  for (const Value& part : parts) {
+    const std::string shown = part.is<String>() ? as_string(part, "") : show(part, longest_part);
+    heap.spend(shown.size());
+    text.append(&part == parts.data() ? "" : separator).append(shown);
+  }
+  return text;
+}
+
+Value string(Interpreter& interpreter, Values parts) {
+  return String{intern(joined(interpreter.heap, parts, ""))};
+}
+
+Value print(Interpreter& interpreter, Values parts) {
+  fmt::print(stderr, "{}\n", joined(interpreter.heap, parts, " "));
+  return parts.back();
+}
+
+Value keyword(Interpreter& interpreter, Values arguments) {
+  if (arguments[0].is<Keyword>()) return arguments[0];
+  return Keyword{intern(joined(interpreter.heap, arguments, ""))};
+}
+
+Value gensym(Interpreter&, Values) {
+  static int64_t made = 0;
+  return Symbol{intern(fmt::format("%gensym {}", ++made))};  // no name that is read has a space
+}
+
+Value parameter_names(Interpreter& interpreter, Values arguments) {
+  as_list(arguments[0], "the parameters");
+  const Signature& signature = *interpreter.heap.signature(*arguments[0].list());
+  std::vector<Value> names;
+  for (const Value& name : signature.required) names.emplace_back(as_symbol(name, "a parameter"));
+  for (const auto& option : signature.optional) names.emplace_back(Symbol{option.variable});
+  if (signature.rest != nullptr) names.emplace_back(Symbol{signature.rest});
+  for (const auto& option : signature.keys) names.emplace_back(Symbol{option.variable});
+  return interpreter.heap.list(std::move(names));
+}
+
+Value docstring(Interpreter&, Values arguments) {
+  const Function* function = arguments[0].function();
+  if (function == nullptr) reject(arguments[0], "what has a docstring", "a function");
+  return function->docstring.empty() ? Value() : String{intern(function->docstring)};
+}
+
+Value fail(Interpreter& interpreter, Values arguments) {
+  Diagnostic error(as_string(arguments[0], "a message"));
+  const Values shown = as_pairs(arguments[1], ":show");
+  for (size_t i = 0; i < shown.size(); i += 2) {
+    error.rows.push_back({*as_keyword(shown[i], "").name, show(shown[i + 1])});
+  }
+  const Values blamed = as_list(arguments[2], ":blame");
+  for (size_t i = 0; i + 1 < blamed.size(); i += 2) {
+    const Tensor tensor = as_tensor(blamed[i], "what is blamed");
+    note_size(error, interpreter.trace, tensor.id, as_axis(blamed[i + 1], tensor.type()));
+  }
+  throw error;
+}
+
+constexpr Builtin table[] = {
+    {"(list &rest items)", "A list of the arguments.", list},
+    {"(length items)", "How many items a list has.", length},
+    {"(nth index items)", "The item at `index`, from 0; -1 is the last.", nth},
+    {"(subseq items start &optional end)", "The items from `start` to before `end`.", subseq},
+    {"(append &rest lists)", "The lists, end to end.", append},
+    {"(%count-up count)", "[0 1 ... count-1].", count_up},
+    {"(map function items &rest more)", "The function's value on each item, in step.", map},
+    {"(fold function first items)", "(function (function first item0) item1), and so on.", fold},
+    {"(apply function arguments &rest more)", "Calls with a list as the last arguments.", apply},
+    {"(get pairs key &optional default)", "The value after `key` in a list like [:a 1].", get},
+    {"(%record kind &rest fields)", "A value of a new kind, which knows where it was made.",
+     make_record},
+    {"(type-of value)", "A keyword, such as :integer, :list, :tensor or :layer.", type_of},
+    {"(equal a b)", "Whether two values are the same; lists are compared by their items.", equal},
+    {"(not value)", "Whether the value is false or nil.", negate},
+    {"(string &rest parts)", "The values as text, end to end.", string},
+    {"(print value &rest more)", "Shows the values on stderr, and gives the last.", print},
+    {"(keyword name)", "The keyword with that symbol's or string's name.", keyword},
+    {"(gensym)", "A new symbol, for a macro to bind.", gensym},
+    {"(%parameter-names parameters)", "The variables of a parameter list.", parameter_names},
+    {"(docstring function)", "A function's or macro's docstring, or nil.", docstring},
+    {"(%fail message show blame)", "Stops with an error; see `shape-error`.", fail}};
+
+}  // namespace
+
+std::span<const Builtin> list_builtins() { return table; }
+
+}  // namespace sx::lang

@@ -1,0 +1,209 @@
+#include "core/lang/modules.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "core/base/suggest.hpp"
+#include "core/host/plugins.hpp"
+#include "core/lang/builtins.hpp"
+#include "core/lang/diagnostic.hpp"
+#include "core/lang/limits.hpp"
+#include "core/lang/reader.hpp"
+
+namespace sx::lang {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* prelude_module = "sexpgpu/prelude";
+constexpr std::pair<const char*, const char*> prelude_files[] = {{
+                                                                     "stdlib/prelude/language.sx",
+#include "stdlib/prelude/language.sx.inc"
+                                                                 },
+                                                                 {
+                                                                     "stdlib/prelude/tensors.sx",
+#include "stdlib/prelude/tensors.sx.inc"
+                                                                 },
+                                                                 {
+                                                                     "stdlib/prelude/training.sx",
+#include "stdlib/prelude/training.sx.inc"
+                                                                 }};
+
+bool is_path(std::string_view name) {
+  return name.starts_with('.') || name.starts_with('/') || name.ends_with(".sx");
+}
+
+Source module_source(host::Plugins& plugins, const std::string& name) {
+  auto [file, text] = plugins.module(name);
+  return {file, name, fs::path(file).parent_path(), std::move(text)};
+}
+
+bool provides(const Value& form, Name name) {
+  if (form.list() == nullptr || form.is_nil()) return false;
+  const auto is_name = [&](const Value& item) { return same_atom(item, Symbol{name}); };
+  const Values items = form.list()->items;
+  return same_atom(items[0], Symbol{intern("provide")}) && std::ranges::any_of(items, is_name);
+}
+
+}  // namespace
+
+const Definition* Module::find(Name name) const {
+  if (const auto own = definitions.find(name); own != definitions.end()) return &own->second;
+  const auto imported = imports.find(name);
+  return imported == imports.end() ? nullptr : &imported->second;
+}
+
+std::vector<Name> Module::exports() const {
+  std::vector<Name> names;
+  for (const Symbol& symbol : provided) names.push_back(symbol.name);
+  if (!names.empty()) return names;
+  for (const auto& [name, definition] : definitions) names.push_back(name);
+  std::ranges::sort(names, [](Name a, Name b) { return *a < *b; });
+  return names;
+}
+
+Source read_file(const std::string& path) {
+  const auto failure = [&](std::string_view why) {
+    return Error(fmt::format("cannot read {}: {}", path, why));
+  };
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (error) throw failure(error.message());
+  if (!fs::is_regular_file(status)) throw failure("it is not a file");
+  const uintmax_t size = fs::file_size(path, error);
+  if (size > limits::file_bytes) {
+    throw failure(fmt::format("a program has at most {} MiB", limits::file_bytes >> 20));
+  }
+  std::string text(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::streamsize(size))) {
+    throw failure(std::generic_category().message(errno));
+  }
+  return {path, "", fs::path(path).parent_path(), std::move(text)};
+}
+
+void Modules::load_prelude() {
+  for (const auto table : {special_forms(), list_builtins(), arithmetic_builtins(),
+                           tensor_builtins(), training_builtins()}) {
+    std::string usages;
+    for (const Builtin& builtin : table) usages += builtin.usage;
+    const auto forms =
+        read(keep(Source{"builtins", prelude_module, "", usages}), interpreter_.heap);
+    for (size_t i = 0; i < table.size(); ++i) {
+      const Values usage = forms[i].list()->items;
+      const Function function{
+          .name = usage[0].get_if<Symbol>()->name,
+          .signature = interpreter_.heap.signature(*interpreter_.heap.copy(usage.subspan(1))),
+          .docstring = table[i].docstring,
+          .native = table[i].native,
+          .special_form = table[i].special_form};
+      prelude_.definitions[function.name] = {interpreter_.heap.function(function)};
+    }
+  }
+  for (const auto& [file, text] : prelude_files)
+    evaluate(prelude_, {file, prelude_module, "", text});
+}
+
+void Modules::evaluate(Module& module, Source source) {
+  module.source = &keep(std::move(source));
+  by_file_[module.source->file.c_str()] = &module;
+  for (const Value& form : read(*module.source, interpreter_.heap)) {
+    module.last_value = interpreter_.evaluate(form, {&module});
+  }
+  for (const Symbol& symbol : module.provided) {
+    if (module.find(symbol.name) != nullptr) continue;
+    throw Error(fmt::format("`{}` is provided but never defined", *symbol.name),
+                interpreter_.origin(symbol.site));
+  }
+  module.is_loaded = true;
+}
+
+const Module& Modules::load(Source source, std::map<std::string, std::string> overrides) {
+  Module& module = modules_.emplace_back();
+  module.overrides = std::move(overrides);
+  evaluate(module, std::move(source));
+  return module;
+}
+
+const Module& Modules::require(const std::string& name, const Module& from) {
+  const fs::path path = (fs::path(from.source->folder) / name).lexically_normal();
+  std::error_code missing;  // reading the file will report it
+  const std::string key = is_path(name) ? fs::canonical(path, missing).string() : name;
+  if (const auto found = required_.find(key); found != required_.end()) {
+    if (found->second->is_loaded) return *found->second;
+    throw Error(fmt::format("\"{}\" requires itself, through this form", name));
+  }
+  Source source = is_path(name) ? read_file(path) : module_source(plugins_, name);
+  Module& module = modules_.emplace_back();
+  required_[key] = &module;
+  evaluate(module, std::move(source));
+  return module;
+}
+
+void Modules::define(Module& module, Symbol symbol, const Value& value) {
+  const sx_origin* origin = interpreter_.origin(symbol.site);
+  const auto [found, is_new] = module.definitions.try_emplace(symbol.name, value, origin);
+  if (is_new) return;
+  Diagnostic error(fmt::format("`{}` is already defined", *symbol.name), origin);
+  error.notes.push_back({"the first definition is here", found->second.origin});
+  throw error;
+}
+
+const Value* Modules::find(Symbol symbol, const Module& module) const {
+  const Module* home = &module;
+  if (symbol.site != nullptr && symbol.site->file != module.source->file.c_str()) {
+    if (const auto found = by_file_.find(symbol.site->file); found != by_file_.end()) {
+      home = found->second;
+    }
+  }
+  const Definition* definition = home->find(symbol.name);
+  if (definition == nullptr && home != &module) definition = module.find(symbol.name);
+  if (definition == nullptr) definition = prelude_.find(symbol.name);
+  return definition == nullptr ? nullptr : &definition->value;
+}
+
+// Modules not yet required are read, never evaluated.
+std::optional<std::string> Modules::provider_of(Name name) {
+  for (const auto& [key, module] : required_) {
+    const std::vector<Name> names = module->exports();
+    if (!module->is_loaded || std::ranges::find(names, name) == names.end()) continue;
+    const Source& source = *module->source;
+    return source.module.empty() ? "./" + fs::path(source.file).filename().string() : source.module;
+  }
+  for (const std::string& module : plugins_.module_names()) {
+    try {
+      for (const Value& form : read(keep(module_source(plugins_, module)), interpreter_.heap)) {
+        if (provides(form, name)) return module;
+      }
+    } catch (const Error&) {
+      continue;  // a broken module must not hide the error at hand
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Modules::explain_unknown(Symbol symbol, Scope scope) {
+  const std::string& name = *symbol.name;
+  if (const auto module = provider_of(symbol.name)) {
+    return fmt::format("`{0}` is in \"{1}\"; add (require \"{1}\" {0})", name, *module);
+  }
+  std::vector<std::string> known;
+  for (const auto* names :
+       {&scope.module->definitions, &scope.module->imports, &prelude_.definitions}) {
+    for (const auto& [other, definition] : *names) {
+      if (!other->starts_with('%')) known.push_back(*other);
+    }
+  }
+  std::ranges::sort(known);
+  for (const Binding* local = scope.locals; local != nullptr; local = local->outer) {
+    known.insert(known.begin(), *local->name);
+  }
+  for (const auto& [key, module] : required_) {
+    for (const Name other : module->exports()) known.push_back(*other);
+  }
+  known.insert(known.end(), {"true", "false", "nil"});
+  return fmt::format("unknown name `{}`{}", name, did_you_mean(name, known));
+}
+
+}  // namespace sx::lang

@@ -1,0 +1,196 @@
+#include "core/lang/reader.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "core/lang/diagnostic.hpp"
+#include "core/lang/limits.hpp"
+
+namespace sx::lang {
+namespace {
+
+constexpr std::string_view blanks = " \t\r\n\f";
+constexpr std::string_view punctuation = "()[]\";'`,";
+
+// What word processors and other languages leave behind, and would otherwise pass for a name.
+constexpr std::pair<std::string_view, std::string_view> strays[] = {
+    {"\u201c", "this is a curly quote; strings take straight ones: \""},
+    {"\u201d", "this is a curly quote; strings take straight ones: \""},
+    {"\u2018", "this is a curly quote; strings take straight ones: \""},
+    {"\u2019", "this is a curly quote; strings take straight ones: \""},
+    {"\u00a0", "this is a no-break space; use a plain one"},
+    {"\u200b", "there is a zero-width space here; delete it"},
+    {"\u2212", "this is a typeset minus sign; use a plain one: -"},
+    {"\u2013", "this is a typeset dash; use a plain one: -"},
+    {"{", "braces mean nothing here; a list is written [a b]"},
+    {"}", "braces mean nothing here; a list is written [a b]"}};
+
+bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+
+// Keeps "inf", "nan" and "-" as names.
+bool starts_like_number(std::string_view token) {
+  if (token.starts_with('-') || token.starts_with('+')) token.remove_prefix(1);
+  if (token.starts_with('.')) token.remove_prefix(1);
+  return !token.empty() && token.front() >= '0' && token.front() <= '9';
+}
+
+class Reader {
+ public:
+  Reader(const Source& source, Heap& heap) : source_(source), heap_(heap), rest_(source.text) {}
+
+  std::vector<Value> read_all() {
+    std::vector<Value> forms;
+    while (skip_blanks()) forms.push_back(read_form(1));
+    return forms;
+  }
+
+ private:
+  struct Position {
+    uint32_t line = 1, column = 1, offset = 0;
+  };
+
+  char take() {
+    const char c = rest_.front();
+    rest_.remove_prefix(1);
+    if (c == '\n') {
+      at_ = {at_.line + 1, 1, at_.offset + 1};
+    } else if (starts_character(c)) {
+      at_ = {at_.line, at_.column + 1, at_.offset + 1};
+    }
+    return c;
+  }
+
+  // Returns whether anything is left.
+  bool skip_blanks() {
+    for (bool in_comment = false; !rest_.empty(); take()) {
+      const char c = rest_.front();
+      in_comment = c == ';' || (in_comment && c != '\n');
+      if (!in_comment && !is_one_of(c, blanks)) return true;
+    }
+    return false;
+  }
+
+  Site site(Position start, uint32_t length, const char* callee = "") const {
+    return keep(sx_origin{sizeof(sx_origin), start.line, start.column, length,
+                          !source_.module.empty(), source_.file.c_str(), callee, nullptr});
+  }
+  Site site_since(Position start, const char* callee = "") const {
+    return site(start, at_.offset - start.offset, callee);
+  }
+  [[noreturn]] void fail(Position at, std::string_view message) const {
+    throw Error(std::string(message), site(at, 1));
+  }
+
+  Value read_form(int depth) {
+    if (depth >= limits::nesting) {
+      fail(at_, fmt::format("lists are nested more than {} deep", limits::nesting));
+    }
+    switch (rest_.front()) {
+      case '(': return read_list(')', depth);
+      case '[': return read_list(']', depth);
+      case ')':
+      case ']': fail(at_, fmt::format("this `{}` closes nothing", rest_.front()));
+      case '"': return read_string();
+      case '\'': return read_prefixed("'", "quote", depth);
+      case '`': return read_prefixed("`", "quasiquote", depth);
+      case ',':
+        return rest_.starts_with(",@") ? read_prefixed(",@", "unquote-splicing", depth)
+                                       : read_prefixed(",", "unquote", depth);
+      default: return read_atom();
+    }
+  }
+
+  Value read_list(char closer, int depth) {
+    const Position start = at_;
+    const char opener = take();
+    std::vector<Value> items;
+    while (skip_blanks() && !is_one_of(rest_.front(), ")]")) items.push_back(read_form(depth + 1));
+    if (rest_.empty()) fail(start, fmt::format("this `{}` is never closed", opener));
+    if (rest_.front() != closer) {
+      Diagnostic error(fmt::format("expected `{}`, not `{}`", closer, rest_.front()), site(at_, 1));
+      error.notes.push_back({fmt::format("to close this `{}`", opener), site(start, 1)});
+      throw error;
+    }
+    take();
+    const bool in_brackets = opener == '[';
+    const Symbol* head = items.empty() || in_brackets ? nullptr : items[0].get_if<Symbol>();
+    const Site whole = site_since(start, head == nullptr ? "" : head->name->c_str());
+    return heap_.list(std::move(items), whole, in_brackets);
+  }
+
+  Value read_prefixed(std::string_view prefix, std::string_view name, int depth) {
+    const Position start = at_;
+    for (size_t i = 0; i < prefix.size(); ++i) take();
+    if (!skip_blanks() || is_one_of(rest_.front(), ")]")) {
+      fail(start, fmt::format("nothing follows this {}", prefix));
+    }
+    const Value form = read_form(depth + 1);
+    return heap_.list({Symbol{intern(name)}, form}, site_since(start));
+  }
+
+  Value read_string() {
+    const Position start = at_;
+    take();
+    std::string text;
+    while (!rest_.empty()) {
+      const Position here = at_;
+      const char c = take();
+      if (c == '"') return String{intern(text)};
+      if (c == '\\' && !rest_.empty()) {
+        const size_t escape = std::string_view("nt\"\\").find(take());
+        if (escape == std::string_view::npos) fail(here, R"(the escapes are \n, \t, \" and \\)");
+        text += "\n\t\"\\"[escape];
+      } else if (c == '\0') {
+        fail(here, "this is not text: it has a control character");
+      } else if (c != '\r') {
+        text += c;
+      }
+    }
+    fail(start, "this string is never closed");
+  }
+
+  Value read_atom() {
+    const Position start = at_;
+    std::string token;
+    while (!rest_.empty() && !is_one_of(rest_.front(), blanks) &&
+           !is_one_of(rest_.front(), punctuation)) {
+      if (is_control(rest_.front())) fail(at_, "this is not text: it has a control character");
+      for (const auto& [stray, message] : strays) {
+        if (rest_.starts_with(stray)) fail(at_, message);
+      }
+      token += take();
+    }
+    if (starts_like_number(token)) {
+      if (const auto integer = parse<int64_t>(token, start)) return *integer;
+      if (const auto number = parse<double>(token, start)) return *number;
+    }
+    if (token == "nil") return {};
+    if (token == "true" || token == "false") return token == "true";
+    if (token.starts_with(':')) return Keyword{intern(token.substr(1)), site_since(start)};
+    return Symbol{intern(token), site_since(start)};
+  }
+
+  template <class Number>
+  std::optional<Number> parse(std::string_view token, Position start) const {
+    if (token.starts_with('+')) token.remove_prefix(1);
+    Number number{};
+    const auto [end, error] = std::from_chars(token.data(), token.data() + token.size(), number);
+    if (end != token.data() + token.size()) return std::nullopt;
+    if (error != std::errc()) throw Error("this number is out of range", site_since(start));
+    return number;
+  }
+
+  const Source& source_;
+  Heap& heap_;
+  std::string_view rest_;
+  Position at_;
+};
+
+}  // namespace
+
+std::vector<Value> read(const Source& source, Heap& heap) {
+  return Reader(source, heap).read_all();
+}
+
+}  // namespace sx::lang

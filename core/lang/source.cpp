@@ -1,0 +1,39 @@
+#include "core/lang/source.hpp"
+
+#include <deque>
+#include <unordered_set>
+
+namespace sx::lang {
+namespace {
+
+std::deque<Source>& sources() {
+  static std::deque<Source> kept;
+  return kept;
+}
+
+}  // namespace
+
+const Source& keep(Source source) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
+  return sources().emplace_back(std::move(source));
+}
+
+const sx_origin* keep(const sx_origin& origin) {
+  static std::deque<sx_origin> kept;
+  return &kept.emplace_back(origin);
+}
+
+const Source* source_of(const sx_origin& origin) {
+  for (const Source& source : sources()) {
+    if (source.file.c_str() == origin.file) return &source;
+  }
+  return nullptr;
+}
+
+Name intern(std::string_view text) {
+  static std::unordered_set<std::string> names;
+  return &*names.insert(std::string(text)).first;
+}
+
+}  // namespace sx::lang

@@ -1,0 +1,67 @@
+#include "core/lang/trace.hpp"
+
+namespace sx::lang {
+namespace {
+
+Type scalar() { return {SX_I64, {}}; }
+
+// FNV-1a: fixed for good, since first values depend on it.
+uint64_t hash(std::string_view text) {
+  uint64_t bits = 0xcbf29ce484222325;
+  for (const unsigned char byte : text) bits = (bits ^ byte) * 0x100000001b3;
+  return bits;
+}
+
+}  // namespace
+
+Trace::Trace()
+    : seed(builder.input(scalar())),
+      step(builder.input(scalar())),
+      turn(builder.input(scalar())),
+      total_steps(builder.input(scalar())) {
+  late_constants[total_steps] = 0;
+}
+
+void Trace::begin(Phase phase) {
+  phase_ = phase;
+  draws_ = 0;
+  step_means.clear();
+}
+
+Id Trace::draw(const Shape& shape) {
+  const auto integer = [&](int64_t value) { return builder.integers(scalar(), {value}); };
+  const int64_t ordinal = (int64_t(phase_) << 32) + draws_++;
+  const Type type(SX_I64, shape);
+
+  Id key = 0;
+  if (phase_ == Phase::definitions) {
+    const Id stream = builder.input(scalar());
+    late_constants[stream] = ordinal;
+    stream_is_named_[stream] = false;
+    key = builder.pointwise(SX_RANDOM, {seed, stream});
+  } else {
+    key = builder.pointwise(SX_RANDOM, {seed, integer(ordinal)});
+    key = builder.pointwise(SX_RANDOM, {key, step});
+  }
+
+  // Counting on from the earlier microbatches gives a record the same draws however the step is
+  // split.
+  Id counter = builder.iota(type);
+  if (phase_ == Phase::training) {
+    const Id offset = builder.pointwise(SX_MUL, {turn, integer(type.count())});
+    counter = builder.pointwise(SX_ADD, {counter, builder.broadcast(offset, shape)});
+  }
+  return builder.pointwise(SX_RANDOM, {builder.broadcast(key, shape), counter});
+}
+
+void Trace::name_streams(Id value, std::string_view path) {
+  uint64_t stream = hash(path);
+  for (const Id input : builder.inputs_of({value})) {
+    const auto found = stream_is_named_.find(input);
+    if (found == stream_is_named_.end() || found->second) continue;
+    found->second = true;
+    late_constants[input] = int64_t(stream++);
+  }
+}
+
+}  // namespace sx::lang
