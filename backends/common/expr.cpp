@@ -87,6 +87,14 @@ ExprPool::Division ExprPool::divide(const Index& index, int64_t divisor) {
   const auto [whole, rest] = split(divisor);
   if (range(rest).second < divisor) return {whole, rest};
 
+  // A step of a little over the divisor, as between overlapping windows, is a step in both parts.
+  Index carried;
+  for (const auto& [id, factor] : rest.factors) {
+    if (factor > divisor) carried.factors[id] = factor / divisor;
+  }
+  const Index slipped = rest + carried * -divisor;
+  if (range(slipped).second < divisor) return {whole + carried, slipped};
+
   // Fast variables that stay below a factor of the divisor need not take part in the division.
   std::vector<int64_t> factors;
   for (const auto& term : rest.factors) factors.push_back(std::abs(term.second));
@@ -124,6 +132,24 @@ void ExprPool::collect_guards(const Index& index, std::vector<ExprId>& guards) {
   }
 }
 
+// Once its guards are known, an address can drop its bounds and put divided parts together again.
+Index ExprPool::rejoined(const Index& index) const {
+  for (const auto& [id, factor] : index.factors) {
+    const Expr& part = exprs_[id];
+    const Index without = index + atom(id) * -factor;
+    if (part.kind == Kind::bounded) return rejoined(without + part.index * factor);
+    if (part.kind != Kind::remainder) continue;
+    for (const auto& [other_id, other_factor] : index.factors) {
+      const Expr& other = exprs_[other_id];
+      if (other.kind == Kind::quotient && other.index == part.index &&
+          other.number == part.number && other_factor == factor * part.number) {
+        return rejoined(without + atom(other_id) * -other_factor + part.index * factor);
+      }
+    }
+  }
+  return index;
+}
+
 ExprId ExprPool::given(sx_dtype dtype) {
   return add({.kind = Kind::given, .dtype = dtype, .unknowns = Unknowns{1} << unknown_count_++});
 }
@@ -139,8 +165,11 @@ ExprId ExprPool::position(sx_dtype dtype, const Index& index) {
 ExprId ExprPool::load(sx_dtype dtype, int argument, const Index& index) {
   std::vector<ExprId> guards;
   collect_guards(index, guards);
-  return add(
-      {.kind = Kind::load, .dtype = dtype, .operands = guards, .index = index, .number = argument});
+  return add({.kind = Kind::load,
+              .dtype = dtype,
+              .operands = guards,
+              .index = rejoined(index),
+              .number = argument});
 }
 
 ExprId ExprPool::apply(sx_op op, sx_dtype dtype, std::vector<ExprId> operands) {

@@ -94,6 +94,7 @@ class ExprPool {
  private:
   ExprId add(Expr expr);
   std::pair<int64_t, int64_t> range(const Index& index) const;
+  Index rejoined(const Index& index) const;
   void collect_guards(const Index& index, std::vector<ExprId>& guards);
 
   Exprs exprs_;

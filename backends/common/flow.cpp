@@ -1,11 +1,14 @@
 #include "backends/common/flow.hpp"
 
 #include <set>
+#include <utility>
 
 namespace sx::backend {
 namespace {
 
 using ValueIds = std::vector<ValueId>;
+
+constexpr int64_t most_unrolled = 9;
 
 class Lowering {
  public:
@@ -24,9 +27,7 @@ class Lowering {
   }
 
  private:
-  explicit Lowering(const Target& target) : target_(target) {
-    flow_.attention_reads_memory = target.attention_reads_memory;
-  }
+  explicit Lowering(const Target& target) : target_(target) { flow_.target = &target; }
 
   ValueId add(Value value) {
     flow_.values.push_back(std::move(value));
@@ -100,7 +101,10 @@ class Lowering {
       case SX_IDENTITY:
       case SX_STOP_GRADIENT: return arguments;
       case SX_SUM:
-      case SX_MAX: return {cast(reduction(node, widen(arguments[0])), node.type.dtype)};
+      case SX_MAX:
+        return {cast(reduction(node.op, widen(arguments[0]), Type(node.type).shape(), node),
+                     node.type.dtype)};
+      case SX_MATMUL: return {matmul(node, arguments)};
       case SX_SCATTER_ADD: return {cast(scatter(node, arguments), node.type.dtype)};
       case SX_CHECK: add(node, arguments); return {arguments[0]};
       case SX_COMPOSITE: return composite(graph, id, arguments);
@@ -110,14 +114,14 @@ class Lowering {
   }
 
   // Moves the reduced axes together, to the end at which the innermost axis stays innermost.
-  ValueId reduction(const sx_node& node, ValueId x) {
+  ValueId reduction(sx_op op, ValueId x, const Shape& to, const sx_node& node) {
     const Type from = flow_[x].type;
     Shape kept;
     Shape reduced;
     for (int axis = 0; axis < from.rank; ++axis) {
-      if (from.dims[axis] > 1) (node.type.dims[axis] > 1 ? kept : reduced).push_back(axis);
+      if (from.dims[axis] > 1) (to[axis] > 1 ? kept : reduced).push_back(axis);
     }
-    if (reduced.empty()) return x;
+    if (from.count() <= product(to) * most_unrolled) return unrolled(op, x, to, node);
     const Fold fold = kept.empty()                   ? Fold::total
                       : reduced.back() > kept.back() ? Fold::each_row
                                                      : Fold::each_column;
@@ -129,7 +133,49 @@ class Lowering {
       for (const int64_t axis : axes) shape.push_back(from.dims[axis]);
       x = add({SX_TRANSPOSE, {from.dtype, shape}, {x}, axes, &node});
     }
-    return add({node.op, {from.dtype, Type(node.type).shape()}, {x}, {}, &node, fold});
+    return add({op, {from.dtype, to}, {x}, {}, &node, fold});
+  }
+
+  // A short reduction is pointwise work on slices, which fuses with its neighbours.
+  ValueId unrolled(sx_op op, ValueId x, const Shape& to, const sx_node& node) {
+    const Type from = flow_[x].type;
+    const Type type(from.dtype, to);
+    ValueId result = no_value;
+    for (int64_t number = 0; number < from.count() / type.count(); ++number) {
+      Shape starts(from.rank);
+      int64_t rest = number;
+      for (int axis = from.rank; axis-- > 0;) {
+        if (to[axis] == 1)
+          starts[axis] = std::exchange(rest, rest / from.dims[axis]) % from.dims[axis];
+      }
+      const ValueId part = add({SX_SLICE, type, {x}, starts, &node});
+      result = number == 0
+                   ? part
+                   : add({op == SX_SUM ? SX_ADD : SX_MAXIMUM, type, {result, part}, {}, &node});
+    }
+    return result;
+  }
+
+  // A deep product with a small result becomes a batch of shallower ones, to share among threads.
+  ValueId matmul(const sx_node& node, const ValueIds& arguments) {
+    const Type a = flow_[arguments[0]].type;
+    const int64_t m = a.dims[a.rank - 2];
+    const int64_t k = a.dims[a.rank - 1];
+    const int64_t n = node.type.dims[a.rank - 1];
+    const int64_t batches = a.count() / (m * k);
+    int64_t parts = target_.depth_parts({batches, m, 1, n, k});
+    while (k % parts != 0) --parts;
+    if (parts == 1) return add(node, arguments);
+    const ValueId a_cut =
+        add({SX_RESHAPE, {a.dtype, {batches, m, parts, k / parts}}, {arguments[0]}, {}, &node});
+    const ValueId left = add(
+        {SX_TRANSPOSE, {a.dtype, {batches, parts, m, k / parts}}, {a_cut}, {0, 2, 1, 3}, &node});
+    const ValueId right =
+        add({SX_RESHAPE, {a.dtype, {batches, parts, k / parts, n}}, {arguments[1]}, {}, &node});
+    const ValueId products =
+        add({SX_MATMUL, {SX_F32, {batches, parts, m, n}}, {left, right}, {}, &node});
+    const ValueId sum = reduction(SX_SUM, products, {batches, 1, m, n}, node);
+    return add({SX_RESHAPE, node.type, {cast(sum, a.dtype)}, {}, &node});
   }
 
   ValueId scatter(const sx_node& node, const ValueIds& arguments) {

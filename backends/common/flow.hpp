@@ -30,6 +30,7 @@ struct Value {
   Fold fold = Fold::none;
   std::vector<ValueId> results;      // of a composite or loop
   std::shared_ptr<const Flow> body;  // of a loop
+  bool is_repeat = false;  // computed a second time to save memory, so never moved earlier
 };
 
 struct Output {
@@ -40,7 +41,7 @@ struct Output {
 struct Flow {
   std::vector<Value> values;  // the graph's inputs first
   std::vector<Output> outputs;
-  bool attention_reads_memory = false;
+  const Target* target = nullptr;
 
   const Value& operator[](ValueId id) const { return values[id]; }
   int64_t count(ValueId id) const { return values[id].type.count(); }

@@ -54,7 +54,7 @@ class Fuser {
     std::iota(ids.begin(), ids.end(), 0);
     std::vector<ValueId> phase(ids.size());
     for (const ValueId id : ids) {
-      if (is_heavy(flow_[id].op)) phase[id] = id;
+      if (is_heavy(flow_[id].op) || flow_[id].is_repeat) phase[id] = id;
       for (const ValueId operand : flow_[id].operands)
         phase[id] = std::max(phase[id], phase[operand]);
     }
@@ -122,7 +122,9 @@ class Fuser {
     if (stands_alone(flow_[id].op) || flow_[id].op == SX_MATMUL) return -1;
     int last_read = -1;
     for (const Read& read : reads) last_read = std::max(last_read, fusion_.group_of[read.root]);
-    const int earliest = std::max({last_read, is_state_[id] ? last_check_ : 0, 0});
+    const int latest = int(fusion_.groups.size()) - 1;
+    const int earliest =
+        std::max({last_read, flow_[id].is_repeat ? latest : 0, is_state_[id] ? last_check_ : 0, 0});
     if (last_read == earliest && can_join(id, reads, last_read)) return last_read;
     for (const Read& read : reads) {
       if (read.repeat != 1) continue;

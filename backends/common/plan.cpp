@@ -4,6 +4,7 @@
 #include <sexpgpu/numeric.hpp>
 
 #include "backends/common/arena.hpp"
+#include "backends/common/recompute.hpp"
 #include "backends/common/translate.hpp"
 
 namespace sx::backend {
@@ -47,7 +48,7 @@ class Planner {
  public:
   explicit Planner(const Target& target) : target_(target) {}
 
-  Plan run(const sx_program& program) && {
+  Plan run(const sx_program& program, const Flow& flow) && {
     const sx_graph& graph = *program.graph;
     BufferIds inputs;
     BufferIds results;
@@ -58,7 +59,7 @@ class Planner {
       const Buffer own{Buffer::Place::output, type_at(graph, graph.outputs[i]).bytes(), i};
       results.push_back(i < program.state_count ? inputs[i] : add_buffer(own));
     }
-    add_flow(lower(program, target_), inputs, results, true);
+    add_flow(flow, inputs, results, true);
     place_buffers(plan_);
     return std::move(plan_);
   }
@@ -212,7 +213,19 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const sx_program& program, const Target& target) {
-  return Planner(target).run(program);
+  const Flow flow = lower(program, target);
+  Plan best = Planner(target).run(program, flow);
+  if (program.working_limit == 0) return best;
+  int64_t least = best.arena_bytes + target.extra_bytes(best);
+  for (const Recipe recipe : recipes_for(flow)) {
+    if (least <= program.working_limit) break;
+    Plan plan = Planner(target).run(program, recompute(flow, recipe));
+    if (const int64_t bytes = plan.arena_bytes + target.extra_bytes(plan); bytes < least) {
+      best = std::move(plan);
+      least = bytes;
+    }
+  }
+  return best;
 }
 
 }  // namespace sx::backend

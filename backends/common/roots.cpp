@@ -33,7 +33,14 @@ struct Demand {
 bool reads_memory(const Flow& flow, const Value& user, size_t operand) {
   const bool is_mask_or_keep = operand == 3 || operand == 4;
   return user.op == SX_MATMUL ||
-         (user.op == SX_COMPOSITE && flow.attention_reads_memory && !is_mask_or_keep);
+         (user.op == SX_COMPOSITE && flow.target->attention_reads_memory && !is_mask_or_keep);
+}
+
+bool is_cast_while_packing(const Flow& flow, const Value& value) {
+  if (!flow.target->products_cast_inputs || value.op != SX_CAST) return false;
+  ValueId source = value.operands[0];
+  while (is_view(flow[source].op)) source = flow[source].operands[0];
+  return flow[source].op == SX_INPUT;
 }
 
 std::vector<Demand> find_demands(const Flow& flow) {
@@ -79,9 +86,12 @@ Roots choose_roots(const Flow& flow) {
       if (value.op != SX_BROADCAST)
         sources[id].insert(sources[operand].begin(), sources[operand].end());
     }
+    if (value.op == SX_SLICE && sources[id].size() == 1)
+      sources[id] = {id};  // each is other memory
     const bool is_arithmetic = value.op > SX_IOTA && !is_view(value.op);
     const bool is_worth_storing =
-        demand.feeds_product || (demand.is_repeated && cost > most_cost_repeated) ||
+        (demand.feeds_product && !is_cast_while_packing(flow, value)) ||
+        (demand.is_repeated && cost > most_cost_repeated) ||
         (demand.uses > 1 && (sources[id].size() > 1 || cost > most_cost_shared));
     if (!can_inline(value) || cost > most_cost || (is_arithmetic && is_worth_storing)) {
       roots.is_root[id] = true;

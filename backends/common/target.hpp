@@ -8,6 +8,8 @@
 
 namespace sx::backend {
 
+struct Plan;
+
 struct Target {
   // How a sweep is cut into blocks.
   std::function<Block(const Kernel&)> choose_block;
@@ -18,6 +20,15 @@ struct Target {
   // Whether that kernel reads all but the mask and dropout factors as views of memory, as a
   // library does, rather than computing them as it goes.
   bool attention_reads_memory = false;
+
+  // Whether a product casts an input as it packs it, which saves a copy of each weight.
+  bool products_cast_inputs = false;
+
+  // Into at most how many parts, summed afterwards, to cut the depth of a product of these extents.
+  std::function<int64_t(const Extents&)> depth_parts = [](const Extents&) { return 1; };
+
+  // The working memory that a plan needs beside its arena.
+  std::function<int64_t(const Plan&)> extra_bytes = [](const Plan&) { return 0; };
 };
 
 }  // namespace sx::backend

@@ -32,7 +32,7 @@ Machine find_machine(const std::string& target) {
     throw std::runtime_error("unknown device `cpu:" + target +
                              "`: use cpu, cpu:avx512, cpu:avx2 or cpu:neon");
   }
-  Machine host{triple, take(LLVMGetHostCPUName()), features, 4, 16, true};
+  Machine host{triple, take(LLVMGetHostCPUName()), features, 4, 16, true, has("avx512bf16")};
   for (const Machine& known : {neon, avx2, avx512}) {
     if (!known.can_run) continue;
     host.lanes = known.lanes;

@@ -9,7 +9,8 @@ struct Machine {
   std::string triple, processor, features;  // as LLVM names them
   int lanes;                                // floats in a vector register
   int registers;
-  bool can_run;  // on this computer
+  bool can_run;                  // on this computer
+  bool multiplies_bf16 = false;  // in pairs, with AVX-512
 };
 
 // This computer for "", or else "avx512", "avx2" or "neon".

@@ -5,11 +5,7 @@
 
 namespace sx::cpu {
 
-Program::Program(const sx_program& program, const Machine& machine)
-    : plan(backend::make_plan(
-          program,
-          {.choose_block = [&](const auto& kernel) { return choose_block(kernel, machine); },
-           .claims_attention = [](const sx_graph&, Id) { return true; }})) {
+Program::Program(backend::Plan planned, const Machine& machine) : plan(std::move(planned)) {
   for (const backend::Kernel& kernel : plan.kernels) {
     Writer writer(kernel, machine, modules);
     const int64_t tasks =
@@ -28,6 +24,18 @@ std::string Program::code(size_t kernel) const {
     if (own.find("declare void @" + name) != std::string::npos) text.append("\n").append(module);
   }
   return text;
+}
+
+Program make_program(const sx_program& program, const Machine& machine, int threads) {
+  const backend::Target target{
+      .choose_block = [&](const auto& kernel) { return choose_block(kernel, machine); },
+      .claims_attention = [](const sx_graph&, Id) { return true; },
+      .products_cast_inputs = true,
+      .depth_parts = choose_depth_parts,
+      .extra_bytes =
+          [&](const auto& plan) { return threads * Program(plan, machine).scratch_bytes; },
+  };
+  return {backend::make_plan(program, target), machine};
 }
 
 }  // namespace sx::cpu

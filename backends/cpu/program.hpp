@@ -8,7 +8,7 @@
 namespace sx::cpu {
 
 struct Program {
-  Program(const sx_program& program, const Machine& machine);
+  Program(backend::Plan planned, const Machine& machine);
 
   // A kernel's IR, followed by that of the functions that it calls.
   std::string code(size_t kernel) const;
@@ -23,5 +23,7 @@ struct Program {
   Modules modules;
   int64_t scratch_bytes = 0;  // for each thread
 };
+
+Program make_program(const sx_program& program, const Machine& machine, int threads);
 
 }  // namespace sx::cpu

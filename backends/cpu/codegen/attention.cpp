@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "backends/cpu/codegen/math.hpp"
-#include "backends/cpu/codegen/matrix.hpp"
 #include "backends/cpu/codegen/operations.hpp"
+#include "backends/cpu/codegen/pack.hpp"
 
 namespace sx::cpu {
 namespace {
@@ -110,8 +110,7 @@ class AttentionWriter {
   }
 
   void pack_rows(ExprId expr, const Direction& rows, const Matrix& to) {
-    Scope scope = writer_.scope;
-    pack(writer_, scope, expr, rows, {feature, writer_.all(feature)},
+    pack(writer_, expr, rows, {feature, writer_.all(feature)},
          [&](const Value& i, const Value& j) { return to.at(i, j); });
   }
 
@@ -248,10 +247,11 @@ class AttentionWriter {
 
   void store_rows(const Store& store, const Direction& rows, const Matrix& from, double factor) {
     Scope(writer_.scope).each(rows.variable, rows.range, [&](Scope& in_row, const Value& row) {
-      in_row.each_vector(feature, writer_.all(feature), width_,
-                         [&](Scope& element, const Value& j) {
-                           element.store(store, load(from.at(row - rows.range.begin, j)) * factor);
-                         });
+      in_row.each_vector(
+          feature, writer_.all(feature), width_, [&](Scope& element, const Value& j) {
+            const Value result = load(from.at(row - rows.range.begin, j)) * factor;
+            element.store(store, apply(SX_CAST, element.expr(store.value).dtype, {result}));
+          });
     });
   }
 

@@ -24,18 +24,30 @@ int64_t even_size(int64_t extent, int64_t most, int64_t unit) {
   return round_up(divide_up(extent, pieces), unit);
 }
 
-bool can_read_in_place(const Kernel& kernel, const Expr& a) {
-  if (a.kind != Kind::load || a.dtype != SX_F32 || !stride_along(kernel.exprs, a.index, row))
-    return false;
-  return kernel.extents[depth] == 1 || stride_along(kernel.exprs, a.index, depth) == 1;
+Layout choose_layout(const Kernel& kernel, ExprId id, bool is_paired) {
+  const Expr& a = kernel.exprs[id];
+  const auto row_stride = stride_along(kernel.exprs, a.index, row);
+  const bool has_whole_words =
+      is_paired ? kernel.extents[depth] % 2 == 0 && row_stride.value_or(1) % 2 == 0
+                : a.dtype == SX_F32;
+  if (a.kind == Kind::load && has_whole_words && row_stride &&
+      stride_along(kernel.exprs, a.index, depth) == 1) {
+    return Layout::in_place;
+  }
+  const bool is_deep =
+      kernel.extents[depth] >= Writer::cache_line && lies_along(kernel.exprs, id, depth);
+  return is_deep &&
+                 !(lies_along(kernel.exprs, id, row) && kernel.extents[row] > kernel.extents[depth])
+             ? Layout::packed_rows
+             : Layout::packed_columns;
 }
 
-// A tile needs a register for each sum, each vector of b, and one element of a. Packed rows come
+// A tile needs a register for each sum, each vector of b, and one element of a. Packed columns come
 // in whole vectors, which eight rows divide.
-Tile choose_tile(const Machine& machine, int64_t columns, bool packs_a) {
+Tile choose_tile(const Machine& machine, int64_t columns, bool by_columns) {
   const auto vectors = int(std::min<int64_t>(divide_up(columns, machine.lanes), 4));
   if (machine.registers < 32) return {6, std::min(vectors, 2)};
-  if (vectors == 4 && !packs_a) return {6, 4};
+  if (vectors == 4 && !by_columns) return {6, 4};
   return {8, std::min(vectors, 2)};
 }
 
@@ -43,20 +55,31 @@ Tile choose_tile(const Machine& machine, int64_t columns, bool packs_a) {
 
 Tiling choose_tiling(const Kernel& kernel, const Machine& machine) {
   const Extents& n = kernel.extents;
-  const bool packs_a =
-      !can_read_in_place(kernel, kernel.exprs[std::get<Sweep>(kernel.work).product->a]);
-  const Tile tile = choose_tile(machine, n[column], packs_a);
+  const ExprId a = std::get<Sweep>(kernel.work).product->a;
+  const bool is_paired = machine.multiplies_bf16 && kernel.exprs[a].dtype == SX_BF16;
+  const Layout layout = choose_layout(kernel, a, is_paired);
+  const bool by_columns = layout == Layout::packed_columns;
+  const Tile tile = choose_tile(machine, n[column], by_columns);
   const int64_t panel = int64_t{tile.vectors} * machine.lanes;
-  Tiling tiling{tile, packs_a, packs_a ? std::lcm(tile.rows, machine.lanes) : tile.rows};
+  Tiling tiling{tile, layout, is_paired,
+                by_columns ? std::lcm(tile.rows, machine.lanes) : tile.rows};
 
-  const bool fits = n[depth] * 4 * machine.lanes <= packed_floats;
-  tiling.depth = even_size(n[depth], fits ? packed_floats : split_depth, machine.lanes);
+  const int64_t per_word = is_paired ? 2 : 1;
+  const int64_t words = divide_up(n[depth], per_word);
+  const bool fits = words * 4 * machine.lanes <= packed_floats;
+  tiling.depth = even_size(words, fits ? packed_floats : split_depth, machine.lanes);
   tiling.block.columns =
       even_size(n[column], std::min(packed_floats / tiling.depth, int64_t{1024}), panel);
-  const int64_t rows = divide_up(task_multiply_adds, n[depth] * tiling.block.columns);
+  const int64_t rows = divide_up(task_multiply_adds, words * tiling.block.columns);
   tiling.block.rows =
       even_size(n[row], fits ? round_up(rows, tiling.strip) : split_rows, tiling.strip);
   return tiling;
+}
+
+// Each part is deep enough that summing the parts is a small cost, in time and in memory.
+int64_t choose_depth_parts(const Extents& n) {
+  const int64_t least_depth = std::max(int64_t{768}, 4 * std::min(n[row], n[column]));
+  return std::clamp(n[depth] / least_depth, int64_t{1}, divide_up(64, n[batch]));
 }
 
 Block choose_block(const Kernel& kernel, const Machine& machine) {

@@ -1,19 +1,26 @@
 // How work is cut up: into blocks for threads, and a product further for caches and registers.
 #pragma once
 
-#include "backends/cpu/codegen/matrix.hpp"
+#include "backends/cpu/codegen/pack.hpp"
 
 namespace sx::cpu {
 
+// How the tile reads a product's first operand.
+enum class Layout { in_place, packed_rows, packed_columns };
+
 struct Tiling {
   Tile tile;
-  bool packs_a;   // or else reads it where it is
-  int64_t strip;  // rows multiplied between one packing of a, or epilogue, and the next
-  int64_t depth;  // of b that is packed at a time
+  Layout a;
+  bool is_paired;  // the operands are bf16, and the machine multiplies those
+  int64_t strip;   // rows multiplied between one packing of a, or epilogue, and the next
+  int64_t depth;   // in words, of b that is packed at a time
   backend::Block block;
 };
 
 Tiling choose_tiling(const backend::Kernel& kernel, const Machine& machine);
+
+// For Target::depth_parts.
+int64_t choose_depth_parts(const backend::Extents& extents);
 
 backend::Block choose_block(const backend::Kernel& kernel, const Machine& machine);
 

@@ -1,4 +1,4 @@
-// Matrices of floats in memory: the register tile that multiplies them, and how they get there.
+// Matrices of floats in memory: the register tile that multiplies them.
 #pragma once
 
 #include "backends/cpu/codegen/writer.hpp"
@@ -30,6 +30,7 @@ struct Multiplication {
   int64_t panel_stride;
   Range rows, columns;
   Value depth, accumulates;
+  bool is_paired = false;  // each word of a and b is two bf16 along the depth, which counts words
 };
 
 // `before_tile` is given the first row and column, and the size, of each.
@@ -37,28 +38,5 @@ using BeforeTile = std::function<void(const Value& row, const Value& column, Til
 
 void multiply(Writer& writer, const Multiplication& what, Tile tile,
               const BeforeTile& before_tile = {});
-
-// One of a matrix's directions, and the variable that runs along it.
-struct Direction {
-  ExprId variable;
-  Range range;
-};
-
-// Where a vector goes, given its row and column counted from the ranges' beginnings.
-using Destination = std::function<Value(const Value& row, const Value& column)>;
-
-// Writes an expression out as whole vectors along `columns`.
-void pack(Writer& writer, Scope& scope, ExprId expr, const Direction& rows,
-          const Direction& columns, const Destination& to);
-
-// The same, with the operand transposed on the way where its elements lie together along `rows`.
-// The destination is then filled to a whole vector's worth of rows.
-void pack_operand(Writer& writer, Scope& scope, ExprId expr, const Direction& rows,
-                  const Direction& columns, const Destination& to, int64_t row_stride);
-
-// Both matrices are padded to whole vectors each way.
-void transpose(Writer& writer, const Matrix& from, const Matrix& to, int64_t rows, int64_t columns);
-
-void fill(Writer& writer, const Value& start, int64_t count, double value);
 
 }  // namespace sx::cpu

@@ -104,8 +104,7 @@ Value from_memory(const Value& stored, sx_dtype dtype) {
 }
 
 Value to_memory(const Value& value, sx_dtype dtype) {
-  if (dtype == SX_BF16)
-    return convert("trunc", convert("bitcast", round_to_bf16(value), i32) >> 16, i16);
+  if (dtype == SX_BF16) return convert("trunc", convert("bitcast", value, i32) >> 16, i16);
   return cast(value, memory_scalar(dtype));
 }
 

@@ -1,4 +1,5 @@
-// The pointwise primitives, and how each dtype is held. In registers, bf16 is an f32.
+// The pointwise primitives, and how each dtype is held. In registers, bf16 is an f32,
+// which `apply` rounds.
 #pragma once
 
 #include <sexpgpu/abi.h>

@@ -52,12 +52,13 @@ int64_t write(Writer& writer, const Cumsum& cumsum) {
             axis::column, writer.all(axis::column), lanes, [&](Scope& in_columns, const Value&) {
               const Variable sum(
                   f, spread(fold_start(f, SX_SUM, in_row.expr(store.value).dtype), lanes));
-              in_columns.each(axis::depth, writer.all(axis::depth),
-                              [&](Scope& element, const Value&) {
-                                const Value term = element[store.value];
-                                sum.set(sum.get() + term);
-                                element.store(store, sum.get());
-                              });
+              in_columns.each(
+                  axis::depth, writer.all(axis::depth), [&](Scope& element, const Value&) {
+                    const Value term = element[store.value];
+                    sum.set(sum.get() + term);
+                    element.store(store,
+                                  apply(SX_CAST, element.expr(store.value).dtype, {sum.get()}));
+                  });
             });
       });
   return divide_up(writer.extent(axis::row), rows);

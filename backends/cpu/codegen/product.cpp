@@ -18,7 +18,8 @@ class ProductWriter {
         block_(block),
         tiling_(choose_tiling(writer.kernel, writer.machine)),
         panel_(int64_t{tiling_.tile.vectors} * writer.machine.lanes),
-        is_split_(tiling_.depth < writer.extent(axis::depth)),
+        per_word_(tiling_.is_paired ? 2 : 1),
+        is_split_(tiling_.depth * per_word_ < writer.extent(axis::depth)),
         b_{writer.allocate_floats(tiling_.depth * tiling_.block.columns), panel_},
         sums_{
             writer.allocate_floats((is_split_ ? tiling_.block.rows : tiling_.strip) * sum_stride()),
@@ -27,8 +28,8 @@ class ProductWriter {
   void write() {
     const Range all = writer_.all(axis::depth);
     if (is_split_) {
-      f_.loop(all, tiling_.depth, [&](const Value& first) {
-        const Range depth = all.part(first, tiling_.depth);
+      f_.loop(all, tiling_.depth * per_word_, [&](const Value& first) {
+        const Range depth = all.part(first, tiling_.depth * per_word_);
         pack_b(depth);
         multiply_strips(depth);
       });
@@ -43,30 +44,39 @@ class ProductWriter {
   // Rows a power of two apart would compete for the same cache sets.
   int64_t sum_stride() const { return tiling_.block.columns + Writer::cache_line; }
 
+  Direction along(const Range& depth) const { return {axis::depth, depth, tiling_.is_paired}; }
+
   void pack_b(const Range& depth) {
-    Scope scope = writer_.scope;
     const auto place = [&](const Value& k, const Value& j) {
       const Value in_panel = b_.at(k, j % panel_);
       return in_panel + j / panel_ * (tiling_.depth * panel_);
     };
-    pack_operand(writer_, scope, product_.b, {axis::depth, depth}, {axis::column, block_.columns()},
-                 place, panel_);
+    const Direction columns{axis::column, block_.columns()};
+    const Exprs& exprs = writer_.kernel.exprs;
+    if (lies_along(exprs, product_.b, axis::depth) &&
+        !lies_along(exprs, product_.b, axis::column)) {
+      pack_transposing(writer_, product_.b, along(depth), columns, place, panel_);
+    } else {
+      pack(writer_, product_.b, along(depth), columns, place);
+    }
   }
 
   Matrix strip_of_a(const Range& rows, const Range& depth) {
-    Scope scope = writer_.scope;
-    if (tiling_.packs_a) {
-      const Matrix packed{writer_.allocate_floats(tiling_.depth * tiling_.strip), tiling_.strip};
-      pack_operand(
-          writer_, scope, product_.a, {axis::depth, depth}, {axis::row, rows},
-          [&](const Value& k, const Value& i) { return packed.at(k, i); }, packed.row_stride);
-      return packed.transposed();
+    if (tiling_.a == Layout::in_place) {
+      Scope scope = writer_.scope;
+      const Expr& a = scope.expr(product_.a);
+      scope.bind(axis::row, rows.begin);
+      scope.bind(axis::depth, depth.begin);
+      const int64_t stride = stride_along(writer_.kernel.exprs, a.index, axis::row).value_or(0);
+      return {scope.address(a.number, a.dtype, a.index), stride / per_word_};
     }
-    const Expr& a = scope.expr(product_.a);
-    scope.bind(axis::row, rows.begin);
-    scope.bind(axis::depth, depth.begin);
-    return {scope.address(a.number, a.dtype, a.index),
-            stride_along(writer_.kernel.exprs, a.index, axis::row).value_or(0)};
+    const bool by_rows = tiling_.a == Layout::packed_rows;
+    const Matrix packed{writer_.allocate_floats(tiling_.depth * tiling_.strip),
+                        by_rows ? tiling_.depth : tiling_.strip};
+    const Direction down{axis::row, rows};
+    pack(writer_, product_.a, by_rows ? down : along(depth), by_rows ? along(depth) : down,
+         [&](const Value& i, const Value& j) { return packed.at(i, j); });
+    return by_rows ? packed : packed.transposed();
   }
 
   void multiply_strips(const Range& depth) {
@@ -77,7 +87,7 @@ class ProductWriter {
       const Matrix sums = is_split_ ? sums_.from(first - block_.rows().begin, 0) : sums_;
       multiply(writer_,
                {strip_of_a(rows, depth), b_, sums, tiling_.depth * panel_, rows, block_.columns(),
-                end - begin, 0 < begin},
+                (end - begin + (per_word_ - 1)) / per_word_, 0 < begin, tiling_.is_paired},
                tiling_.tile);
       f_.when(equal(end, depth.extent), [&] { block_.write_rows(rows, sums); });
     });
@@ -89,6 +99,7 @@ class ProductWriter {
   BlockWriter& block_;
   Tiling tiling_;
   int64_t panel_;
+  int64_t per_word_;
   bool is_split_;  // along the depth
   Matrix b_, sums_;
 };

@@ -48,7 +48,7 @@ void Scope::each_vector(ExprId variable, const Range& range, int lanes, const Bo
 
 Value Scope::operator[](ExprId id) {
   if (const auto known = values_.find(id); known != values_.end()) return known->second;
-  return values_.emplace(id, compute(expr(id))).first->second;
+  return values_.emplace(id, compute(id)).first->second;
 }
 
 Value Scope::argument(int64_t number) {
@@ -70,30 +70,63 @@ void Scope::store(const Store& store, const Value& value) {
   function_->store(stored, address(store.argument, dtype, store.index), lanes_);
 }
 
-bool Scope::varies(ExprId id) const {
-  return lane_variable_ >= 0 && (expr(id).unknowns & expr(lane_variable_).unknowns) != 0;
+// Whether each vector of the index counts up by one from a multiple of its width.
+bool Scope::is_aligned(const Index& index) const {
+  return index.offset % lanes_.count == 0 && stride(index) == 1 &&
+         std::ranges::all_of(index.factors, [&](const auto& term) {
+           const auto [id, factor] = term;
+           if (stride(id) == 0) return factor % lanes_.count == 0;
+           return factor == 1 && (id == lane_variable_ || is_aligned(expr(id).index));
+         });
 }
 
-bool Scope::varies(const Index& index) const {
-  return std::ranges::any_of(index.factors, [&](const auto& term) { return varies(term.first); });
+std::optional<int64_t> Scope::stride(ExprId atom) const {
+  const Expr& it = expr(atom);
+  if (lane_variable_ < 0 || (it.unknowns & expr(lane_variable_).unknowns) == 0) return 0;
+  if (atom == lane_variable_) return 1;
+  if (it.kind == Kind::bounded) return stride(it.index);
+  if (it.kind != Kind::quotient && it.kind != Kind::remainder) return std::nullopt;
+  if (stride(it.index) == 0) return 0;
+  if (it.number % lanes_.count != 0 || !is_aligned(it.index)) return std::nullopt;
+  return it.kind == Kind::remainder ? 1 : 0;
 }
 
-Value Scope::first_position(const Index& index) {
-  Value sum = function_->constant(Scalar::i64, index.offset);
+std::optional<int64_t> Scope::stride(const Index& index) const {
+  int64_t sum = 0;
   for (const auto& [id, factor] : index.factors) {
-    const Value term = id == lane_variable_ ? first_lane_
-                       : varies(id)         ? first_position(expr(id).index)
-                                            : (*this)[id];
-    sum = sum + term * factor;
+    const std::optional<int64_t> step = stride(id);
+    if (!step) return std::nullopt;
+    sum += *step * factor;
   }
   return sum;
 }
 
+// Narrow integers divide much faster, in vectors above all.
+Value Scope::divide(const Expr& atom, const Value& index) const {
+  int64_t most = std::max(atom.index.offset, atom.number);
+  for (const auto& [id, factor] : atom.index.factors) most += std::abs(factor) * expr(id).extent;
+  const Value x = convert("trunc", index, most <= INT32_MAX ? Scalar::i32 : Scalar::i64);
+  return convert("zext", atom.kind == Kind::quotient ? x / atom.number : x % atom.number,
+                 Scalar::i64);
+}
+
+Value Scope::first_lane(ExprId atom) {
+  if (atom == lane_variable_) return first_lane_;
+  if (stride(atom) == 0) return (*this)[atom];
+  const Value index = first_position(expr(atom).index);
+  return expr(atom).kind == Kind::bounded ? index : divide(expr(atom), index);
+}
+
+Value Scope::first_position(const Index& index) {
+  Value sum = function_->constant(Scalar::i64, index.offset);
+  for (const auto& [id, factor] : index.factors) sum = sum + first_lane(id) * factor;
+  return sum;
+}
+
 Value Scope::position(const Index& index, Scalar scalar) {
-  if (!varies(index)) return convert("trunc", first_position(index), scalar);
-  if (const auto stride = stride_along(*exprs_, index, lane_variable_)) {
-    return function_->ramp(scalar, lanes_.count, *stride) +
-           convert("trunc", first_position(index), scalar);
+  if (const auto step = stride(index)) {
+    const Value first = convert("trunc", first_position(index), scalar);
+    return *step == 0 ? first : function_->ramp(scalar, lanes_.count, *step) + first;
   }
   Value sum = index.offset;
   for (const auto& [id, factor] : index.factors) sum = sum + (*this)[id] * factor;
@@ -103,27 +136,33 @@ Value Scope::position(const Index& index, Scalar scalar) {
 Value Scope::load(const Expr& load) {
   const Scalar scalar = memory_scalar(load.dtype);
   std::optional<Value> allowed;
-  for (const ExprId guard : load.operands)
+  for (const ExprId guard : load.operands) {
     allowed = allowed ? *allowed & (*this)[guard] : (*this)[guard];
+  }
   const Value base = argument(load.number);
-  if (!varies(load.index)) {
+  const std::optional<int64_t> step = stride(load.index);
+  if (step == 0 && (!allowed || allowed->lanes == 0)) {
     const Value at = first_position(load.index);
     return function_->load(
         scalar, function_->address(base, scalar, allowed ? select(*allowed, at, 0) : at));
   }
-  const bool is_contiguous = stride_along(*exprs_, load.index, lane_variable_) == 1;
-  const Value at = is_contiguous ? first_position(load.index) : position(load.index, Scalar::i64);
+  const Value at = step == 1 ? first_position(load.index)
+                             : spread(position(load.index, Scalar::i64), lanes_.count);
   return function_->load(scalar, function_->address(base, scalar, at), lanes_, allowed);
 }
 
-Value Scope::compute(const Expr& it) {
+Value Scope::compute(ExprId id) {
+  const Expr& it = expr(id);
   if (it.kind == Kind::load) return from_memory(load(it), it.dtype);
   std::vector<Value> operands;
   operands.reserve(it.operands.size());
   for (const ExprId operand : it.operands) operands.push_back((*this)[operand]);
   switch (it.kind) {
-    case Kind::quotient: return position(it.index, Scalar::i64) / it.number;
-    case Kind::remainder: return position(it.index, Scalar::i64) % it.number;
+    case Kind::quotient:
+    case Kind::remainder: {
+      const bool is_uniform = stride(id) == 0;
+      return divide(it, is_uniform ? first_position(it.index) : position(it.index, Scalar::i64));
+    }
     case Kind::bounded:
     case Kind::position: return position(it.index, register_scalar(it.dtype));
     case Kind::constant: return constant(*function_, it.dtype, it.number);

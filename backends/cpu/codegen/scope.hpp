@@ -22,7 +22,7 @@ class Scope {
   using Body = std::function<void(Scope& inner, const Value& at)>;
 
   // Loops over a variable, one by one or a vector at a time. What does not depend on it is
-  // computed beforehand.
+  // computed beforehand. A range of vectors begins at a multiple of `lanes`.
   void each(ExprId variable, const Range& range, const Body& body);
   void each_vector(ExprId variable, const Range& range, int lanes, const Body& body);
 
@@ -36,12 +36,17 @@ class Scope {
 
  private:
   void hoist();
-  Value compute(const backend::Expr& expr);
+  Value compute(ExprId id);
   Value load(const backend::Expr& expr);
   Value position(const backend::Index& index, Scalar scalar);
   Value first_position(const backend::Index& index);
-  bool varies(const backend::Index& index) const;
-  bool varies(ExprId id) const;
+  Value first_lane(ExprId atom);
+  Value divide(const backend::Expr& atom, const Value& index) const;
+
+  // From one lane to the next, if that is always the same.
+  std::optional<int64_t> stride(const backend::Index& index) const;
+  std::optional<int64_t> stride(ExprId atom) const;
+  bool is_aligned(const backend::Index& index) const;
 
   Function* function_;
   const backend::Exprs* exprs_;

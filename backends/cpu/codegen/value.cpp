@@ -49,13 +49,14 @@ Value::Value(double number)
 
 std::string type_text(Scalar scalar, int lanes) {
   const char* name =
-      std::array{"i1", "i8", "i16", "i32", "i64", "float", "double", "ptr"}.at(size_t(scalar));
+      std::array{"i1", "i8", "i16", "i32", "i64", "bfloat", "float", "double", "ptr"}.at(
+          size_t(scalar));
   return lanes == 0 ? name : fmt::format("<{} x {}>", lanes, name);
 }
 
 std::string mangled(Scalar scalar, int lanes) {
   const char* name =
-      std::array{"i1", "i8", "i16", "i32", "i64", "f32", "f64", "p0"}.at(size_t(scalar));
+      std::array{"i1", "i8", "i16", "i32", "i64", "bf16", "f32", "f64", "p0"}.at(size_t(scalar));
   return lanes == 0 ? name : fmt::format("v{}{}", lanes, name);
 }
 

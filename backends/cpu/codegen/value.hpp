@@ -9,7 +9,7 @@
 
 namespace sx::cpu {
 
-enum class Scalar { i1, i8, i16, i32, i64, f32, f64, ptr };
+enum class Scalar { i1, i8, i16, i32, i64, bf16, f32, f64, ptr };
 
 std::string type_text(Scalar scalar, int lanes = 0);
 

@@ -157,6 +157,9 @@ typedef struct sx_program {
   uint32_t size;
   uint32_t state_count;
   const sx_graph* graph;
+  /* If not 0, the back end recomputes values until its working memory is within this many bytes,
+   * or is as small as it can make it. */
+  int64_t working_limit;
 } sx_program;
 
 typedef struct sx_device_options {
