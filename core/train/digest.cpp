@@ -34,6 +34,7 @@ Digest& Digest::add(const data::Loader& loader) {
 }
 
 Digest& Digest::add_file(const std::filesystem::path& path) {
+  if (std::error_code absent; is_fifo(path, absent)) return *this;  // can be read only once
   const support::MappedFile file(path);
   const std::string_view bytes = file.bytes();
   const size_t end_length = std::min<size_t>(bytes.size(), 256 << 10);

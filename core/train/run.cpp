@@ -19,7 +19,8 @@ data::LoaderSpec once_in_order(data::LoaderSpec spec) {
   return spec;
 }
 
-// Whatever may be a mistake is looked at before the step is compiled, which takes longest.
+// The data, the folder and the weights are checked before the step is compiled, which takes
+// longest.
 class Run {
  public:
   Run(experiment::Experiment& experiment, host::Plugins& plugins, const Options& options,

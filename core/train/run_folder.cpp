@@ -42,10 +42,11 @@ RunFolder::RunFolder(fs::path path, const Identity& identity)
 }
 
 RunFolder::~RunFolder() {
-  if (finished_ || has_steps_) return;
-  std::error_code not_empty;
-  fs::remove(manifest_path(), not_empty);
-  for (const fs::path& folder : created_) fs::remove(folder, not_empty);
+  std::error_code ignored;
+  if (finished_ || fs::exists(metrics_path(), ignored) || fs::exists(weights_path(), ignored))
+    return;
+  fs::remove(manifest_path(), ignored);
+  for (const fs::path& folder : created_) fs::remove(folder, ignored);  // only if empty
 }
 
 bool RunFolder::reserves(const fs::path& file) const {
@@ -55,8 +56,7 @@ bool RunFolder::reserves(const fs::path& file) const {
          resolved == fs::weakly_canonical(manifest_path());
 }
 
-void RunFolder::write(const Manifest& manifest) {
-  has_steps_ = manifest.result.steps > 0;
+void RunFolder::write(const Manifest& manifest) const {
   support::AtomicFile file(manifest_path());
   file.write(to_json(manifest));
   file.commit();

@@ -27,7 +27,7 @@ class RunFolder {
   // Whether a run writes `file` itself, other than as metrics.
   bool reserves(const std::filesystem::path& file) const;
 
-  void write(const Manifest& manifest);
+  void write(const Manifest& manifest) const;
 
  private:
   std::filesystem::path manifest_path() const { return path_ / "run.json"; }
@@ -37,7 +37,6 @@ class RunFolder {
   std::vector<std::filesystem::path> created_;  // folders, innermost first
   support::File lock_;
   std::optional<Result> finished_;
-  bool has_steps_ = false;
 };
 
 }  // namespace sx::train

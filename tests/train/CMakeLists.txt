@@ -1,0 +1,2 @@
+sexpgpu_add_test(train SOURCES train_test.cpp USES sexpgpu-train)
+add_dependencies(test-train plugin-devices-interp plugin-sinks-jsonl)

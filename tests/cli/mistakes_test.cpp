@@ -1,0 +1,110 @@
+#include "core/cli/environment.hpp"
+#include "tests/cli/process.hpp"
+
+namespace sx::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class Mistake : public Quickstart {
+ protected:
+  // The first line of the message. The command must change nothing.
+  static std::string complaint(int status, const std::string& arguments,
+                               const std::string& before = "") {
+    const Names names = names_in(".");
+    const std::string experiment = read_file("minimal.sx");
+    const Ended ended = sexpgpu(arguments, "SEXPGPU_DEVICE=interp " + before);
+    EXPECT_EQ(ended.status, status) << arguments;
+    EXPECT_EQ(ended.out, "");
+    EXPECT_EQ(names_in("."), names) << arguments;
+    EXPECT_EQ(read_file("minimal.sx"), experiment);
+    return ended.err.substr(0, ended.err.find('\n'));
+  }
+};
+
+TEST_F(Mistake, InUsage) {
+  const std::vector<std::pair<std::string, std::string>> snapshots{
+      {"", "name a command: check, explain or run"},
+      {"chek minimal.sx", "there is no command `chek`; did you mean `check`?"},
+      {"run", "FILE is required"},
+      {"run minimal.sx other.sx", "unexpected argument `other.sx`"},
+      {"run minimal.sx --step=3", "run has no option `--step`; did you mean `--steps`?"},
+      {"run minimal.sx --steps 0", "--steps takes a whole number from 1, not `0`"},
+      {"run minimal.sx --steps 2.5", "--steps takes a whole number from 1, not `2.5`"},
+      {"run minimal.sx --threads 5000",
+       "--threads takes a whole number from 1 to 4096, not `5000`"},
+      {"run minimal.sx --out ''", "--out: the value is empty"},
+      {"run minimal.sx --metrics m.jsonl",
+       "--metrics takes a format and a place, such as jsonl:metrics.jsonl, not `m.jsonl`"},
+      {"run minimal.sx --out o --metrics jsonl:o/run.json",
+       "--metrics: the run itself writes o/run.json"},
+      {"explain minimal.sx --json --code", "--code excludes --json"}};
+  for (const auto& [arguments, message] : snapshots) {
+    EXPECT_EQ(complaint(2, arguments), "error: " + message);
+  }
+}
+
+TEST_F(Mistake, InWhatAFlagNames) {
+  const std::vector<std::pair<std::string, std::string>> snapshots{
+      {"--device intrep", "there is no device `intrep`; did you mean `interp`?"},
+      {"--metrics json:m", "there is no sink `json`; did you mean `jsonl`?"},
+      {"--metrics jsonl:absent/m", "cannot open absent/m: No such file or directory"},
+      {"--metrics jsonl:data", "cannot open data: Is a directory"},
+      {"--metrics jsonl:minimal.sx", "minimal.sx exists and is not a metrics file; name another"},
+      {"--weights absent", "cannot open absent: No such file or directory"},
+      {"--weights minimal.sx", "minimal.sx: not a safetensors file"},
+      {"--out data", "data holds files that are not a run's; give --out a new or empty folder"},
+      {"--out minimal.sx", "cannot create the folder minimal.sx: Not a directory"}};
+  for (const auto& [flags, message] : snapshots) {
+    EXPECT_EQ(complaint(1, "run minimal.sx " + flags), "error: " + message);
+  }
+  EXPECT_THAT(complaint(1, "run minimal.sx", "SEXPGPU_DEVICE=abacus"),
+              StartsWith("error: there is no device `abacus`"));
+  EXPECT_EQ(complaint(1, "check minimal.sx >/dev/full"),
+            "error: cannot write the output: No space left on device");
+}
+
+TEST_F(Mistake, InTheDataIsShownAtItsField) {
+  use_records(8, 3, "1.5");
+  EXPECT_EQ(complaint(1, "run minimal.sx"),
+            R"(minimal.sx:6:20: error: ids.jsonl, line 3, field :tokens from "input_ids": )"
+            "1.5 does not fit :i32");
+  fs::remove("ids.jsonl");
+  EXPECT_EQ(complaint(1, "run minimal.sx"), "minimal.sx:5:21: error: no file matches ids.jsonl");
+}
+
+TEST_F(Mistake, OfTooFewRecordsKeepsTheStepsDone) {
+  use_records(11);
+  edit(":infinite true", "");
+  const Ended ended = sexpgpu("run minimal.sx --device interp --out out");
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_THAT(
+      ended.err,
+      HasSubstr("saved step 1 in out\nminimal.sx:5:3: error: step 2 needs 8 records, but the "
+                "loader has only 3 of its 11 left; add `:infinite true` to repeat them, or "
+                "take fewer steps\n"));
+  EXPECT_TRUE(fs::exists("out/model.safetensors"));
+}
+
+TEST_F(Quickstart, AnswersHelpAndVersion) {
+  EXPECT_EQ(sexpgpu("--version").out, "sexpgpu " SEXPGPU_VERSION "\n");
+  const Ended help = sexpgpu("run --help");
+  EXPECT_EQ(help.status, 0);
+  EXPECT_THAT(help.out, HasSubstr("--metrics SINK"));
+}
+
+TEST_F(InScratchFolder, TheTightestCpuQuotaCounts) {
+  write_file("v2/cpu.max", "max 100000\n");
+  EXPECT_EQ(cli::cpu_quota("v2", "/"), std::nullopt);
+  write_file("v2/jobs/cpu.max", "250000 100000\n");
+  write_file("v2/jobs/mine/cpu.max", "800000 100000\n");
+  EXPECT_EQ(cli::cpu_quota("v2", "/jobs/mine"), 3);
+
+  write_file("v1/cpu.cfs_quota_us", "50000\n");
+  write_file("v1/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(cli::cpu_quota("v1", "/outside/the/container"), 1);
+}
+
+}  // namespace
+}  // namespace sx::test

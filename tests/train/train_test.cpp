@@ -1,0 +1,195 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "core/host/plugins.hpp"
+#include "core/train/progress.hpp"
+#include "core/train/run_folder.hpp"
+#include "core/train/sinks.hpp"
+#include "core/train/weights.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace sx::train {
+namespace {
+
+using namespace test;
+
+class WithPlugins : public InScratchFolder {
+ protected:
+  host::Plugins plugins_{std::vector<fs::path>()};
+};
+
+class JsonlSink : public WithPlugins {
+ protected:
+  Sinks open(const fs::path& path) {
+    Sinks sinks;
+    sinks.open(plugins_.sink("jsonl"), path);
+    return sinks;
+  }
+
+  const std::string earlier_ = "{\"step\": 1, \"train/loss\": 9}\n";
+  const std::string later_ = "{\"step\": 1, \"train/loss\": 2}\n";
+};
+
+TEST_F(JsonlSink, FloatsRoundTripAndCountsStayIntegers) {
+  open("m").write(7, {{"a", 0.1F}, {"b", 1e6}, {"c", 1e-7}, {"\"d\"", NAN}}, 0);
+  EXPECT_EQ(read_file("m"),
+            R"({"step": 7, "a": 0.10000000149011612, "b": 1000000, "c": 1e-07, "\"d\"": null})"
+            "\n");
+}
+
+TEST_F(JsonlSink, ReplacesEarlierMetricsForGoodOnlyOnCommit) {
+  write_file("m", earlier_);
+  open("m").write(1, {{"train/loss", 2}}, 0);
+  EXPECT_EQ(read_file("m"), earlier_);
+  {
+    Sinks sinks = open("m");
+    sinks.open(plugins_.sink("jsonl"), "./m");
+    sinks.write(1, {{"train/loss", 2}}, 0);
+    EXPECT_EQ(read_file("m"), later_);
+    sinks.commit();
+  }
+  EXPECT_EQ(read_file("m"), later_);
+  EXPECT_EQ(names_in("."), Names{"m"});
+}
+
+TEST_F(JsonlSink, RefusesAnyOtherFileEvenThroughALink) {
+  write_file("data", "{\"step\": 1, \"ids\": [1]}\n");
+  fs::create_symlink("data", "link");
+  EXPECT_EQ(failure_of([&] { open("link"); }),
+            "link exists and is not a metrics file; name another");
+  EXPECT_EQ(read_file("data"), "{\"step\": 1, \"ids\": [1]}\n");
+}
+
+TEST_F(JsonlSink, LeavesNoEmptyFile) {
+  open("m");
+  EXPECT_EQ(names_in("."), Names{});
+}
+
+class Weights : public WithPlugins {
+ protected:
+  std::vector<float> values_of(size_t state) {
+    std::vector<float> values(states_.list[state].type.count());
+    device_.download(values.data(), states_.buffers[state], values.size() * sizeof(float));
+    return values;
+  }
+
+  std::string failure_loading(const std::string& header, const std::string& data) {
+    write_file("w", safetensors_file(header, data));
+    return failure_of([&] { load_weights("w", states_); });
+  }
+
+  host::Device device_{plugins_.backend("interp"), {}};
+  States states_{device_,
+                 {{"a", {SX_F32, {2}}, true},
+                  {"a.moment", {SX_F32, {2}}, false},
+                  {"b", {SX_F32, {1}}, true},
+                  {"c", {SX_F32, {}}, true}}};
+};
+
+TEST_F(Weights, AnyFloatsLoadAndOnlyParametersAreSaved) {
+  write_file("w", safetensors_file(
+                      R"({"a": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]},
+                                       "b": {"dtype": "BF16", "shape": [1], "data_offsets": [4, 6]},
+                                       "c": {"dtype": "F64", "shape": [], "data_offsets": [6, 14]}})",
+                      bytes_of<uint16_t>({0x3c00, 0xc000, 0x4040}) + bytes_of<double>({0.1})));
+  load_weights("w", states_);
+  save_weights("saved", states_);
+  EXPECT_TRUE(read_file("saved").ends_with(bytes_of<float>({1, -2, 3, 0.1F})));
+
+  device_.upload(states_.buffers[0], std::array<float, 2>{}.data(), 8);
+  load_weights("saved", states_);
+  EXPECT_THAT(values_of(0), testing::ElementsAre(1, -2));
+}
+
+TEST_F(Weights, EveryMismatchIsNamed) {
+  EXPECT_EQ(
+      failure_loading(R"({"a": {"dtype": "F32", "shape": [1, 2], "data_offsets": [0, 8]},
+                                "c": {"dtype": "I32", "shape": [], "data_offsets": [8, 12]},
+                                "z": {"dtype": "F32", "shape": [], "data_offsets": [12, 16]}})",
+                      std::string(16, 0)),
+      "w does not match the model:\n  b is missing\n  z is not in the model\n"
+      "  a is [1 2], but the model's is [2]\n  c holds integers, but the model's holds floats");
+  EXPECT_EQ(failure_loading(R"({"a": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]},
+                                "b": {"dtype": "F32", "shape": [1], "data_offsets": [8, 12]},
+                                "c": {"dtype": "F64", "shape": [], "data_offsets": [12, 20]}})",
+                            std::string(12, 0) + bytes_of<double>({1e100})),
+            "w: c holds 1e+100, which does not fit :f32");
+  EXPECT_EQ(failure_loading("[]", ""), "w: not a safetensors file");
+}
+
+class Folder : public InScratchFolder {
+ protected:
+  static void leave_run(Status status) {
+    const RunFolder folder("out", identity);
+    write_file(folder.weights_path(), "weights");
+    folder.write({.identity = identity, .status = status, .result = {3, 24, 0.1}});
+  }
+
+  static std::string refusal(const Identity& of = identity) {
+    return failure_of([&] { RunFolder("out", of); });
+  }
+
+  static inline const Identity identity{{"data", "d"}, {"seed", "1"}};
+  const std::string advice_ = "; give --out a new or empty folder";
+};
+
+TEST_F(Folder, GivesTheResultOfTheSameFinishedRunOnly) {
+  leave_run(Status::finished);
+  EXPECT_EQ(RunFolder("out", identity).finished().value_or(Result{}).loss, 0.1);
+  EXPECT_EQ(refusal({{"data", "e"}, {"seed", "2"}}),
+            "out holds a run that differs in its data, seed" + advice_);
+  EXPECT_EQ(names_in("out"), (Names{"model.safetensors", "run.json"}));
+}
+
+TEST_F(Folder, RefusesWhatItCannotUse) {
+  {
+    const RunFolder first("out", identity);
+    EXPECT_EQ(refusal(), "out is in use by another run" + advice_);
+  }
+  leave_run(Status::interrupted);
+  EXPECT_EQ(refusal(), "out holds a run that did not finish" + advice_);
+  write_file("out/run.json", "{}");
+  EXPECT_EQ(refusal(), "out holds files that are not a run's" + advice_);
+  EXPECT_EQ(failure_of([] { RunFolder("out/run.json/in", identity); }),
+            "cannot create the folder out/run.json/in: Not a directory");
+}
+
+TEST_F(Folder, WithNoStepDoneItLeavesWhatItFound) {
+  fs::create_directory("mine");
+  RunFolder("mine", identity).write({});
+  RunFolder("new/deep/", identity).write({});
+  EXPECT_EQ(names_in("."), Names{"mine"});
+  EXPECT_TRUE(fs::is_empty("mine"));
+}
+
+class Showing : public InScratchFolder {
+ protected:
+  // Of 1000 steps that each take a second.
+  static std::string first_steps(int64_t count, bool as_bar, bool colour) {
+    std::FILE* stream = std::fopen("shown", "w");
+    {
+      Progress progress(stream, as_bar, colour);
+      for (int64_t step = 1; step <= count; ++step)
+        progress.step({step, 0, 2.5}, 1000, double(step));
+    }
+    std::fclose(stream);
+    return read_file("shown");
+  }
+};
+
+TEST_F(Showing, PlainLinesAreOccasional) {
+  EXPECT_EQ(first_steps(15, false, false),
+            "step 1/1000  loss 2.5000\nstep 11/1000  loss 2.5000  1.0 steps/s  16 min 29 s left\n");
+}
+
+TEST_F(Showing, TheBarIsErasedAtTheEndAndColouredOnlyIfAsked) {
+  const std::string plain = first_steps(500, true, false);
+  EXPECT_THAT(plain, testing::HasSubstr("████████░░░░░░░░ step 500/1000  loss 2.5000"));
+  EXPECT_THAT(plain, testing::EndsWith("\r\033[K"));
+  EXPECT_THAT(first_steps(500, true, true), testing::HasSubstr("\033[32m████████\033[0m"));
+  EXPECT_EQ(duration_text(18420), "5 h 07 min");
+}
+
+}  // namespace
+}  // namespace sx::train
