@@ -1,6 +1,6 @@
 #include "plugins/encodings/json_lines.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <simdjson.h>
 
 namespace sx::encodings {
@@ -15,7 +15,7 @@ std::string excerpt(std::string_view text) {
   size_t length = 40;
   if (text.size() <= length) return std::string(text);
   const auto continues_character = [](char byte) { return (byte & 0xC0) == 0x80; };
-  while (continues_character(text[length])) --length;
+  while (length > 0 && continues_character(text[length])) --length;
   return std::string(text.substr(0, length)) + "...";
 }
 
@@ -113,7 +113,8 @@ struct JsonLines::State {
   void parse(std::string_view line) {
     element record;
     if (const auto failure = parser.parse(line.data(), line.size(), false).get(record)) {
-      throw std::runtime_error(fmt::format("not valid JSON: {}", simdjson::error_message(failure)));
+      throw std::runtime_error(fmt::format("each line must be one JSON object, but {:?} is not: {}",
+                                           excerpt(line), simdjson::error_message(failure)));
     }
     simdjson::dom::object object;
     if (record.get(object) != simdjson::SUCCESS) reject(record, "is not a JSON object");

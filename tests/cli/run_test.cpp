@@ -168,7 +168,7 @@ TEST_F(Quickstart, TheShakespeareExampleTrainsOnAnyText) {
   write_file("book.txt", std::string(1400, 'a'));
   const Ended ended = sexpgpu("run " SEXPGPU_SOURCE_FOLDER
                               "/examples/shakespeare.sx --steps 2 --out none"
-                              " --set batch-size=2 --set \"text=\\\"$PWD/book.txt\\\"\"");
+                              " --set batch-size=2 --set \"text=$PWD/book.txt\"");
   EXPECT_THAT(ended.out, HasSubstr("  counter records 4\n  eval/loss ")) << ended.err;
 }
 

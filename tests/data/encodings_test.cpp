@@ -75,7 +75,9 @@ TEST_F(Jsonl, AValueThatDoesNotFitIsNamedWithItsLine) {
   EXPECT_EQ(complaint(R"({"ids": 1, "label": 2})"),
             at + "there is no column `x`; found: ids, label");
   EXPECT_EQ(complaint("[1, 2]"), "a.jsonl, line 3: [1,2] is not a JSON object");
-  EXPECT_THAT(complaint(R"({"x": [1, 2)"), StartsWith("a.jsonl, line 3: not valid JSON: "));
+  EXPECT_THAT(
+      complaint("# note"),
+      StartsWith("a.jsonl, line 3: each line must be one JSON object, but \"# note\" is not: "));
 }
 
 class Gzip : public Loading {
