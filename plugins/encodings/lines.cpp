@@ -14,7 +14,7 @@ Lines::Lines(ReadBytes read, size_t padding)
     : read_(std::move(read)),
       padding_(padding),
       buffer_(least_refill + padding),
-      unread_(buffer_.data(), 0) {}
+      unread_(buffer_.data(), buffer_.data()) {}
 
 std::optional<std::string_view> Lines::next() {
   size_t end = unread_.find('\n');
