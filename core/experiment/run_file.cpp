@@ -37,22 +37,32 @@ const Module& evaluate(Interpreter& interpreter, const std::filesystem::path& fi
   return module;
 }
 
+// Throws if one of the definitions that pass `could_be` looks like an attempt at `name`.
+void check_spelling(const Module& module, const std::string& name, bool (*could_be)(const Value&)) {
+  for (const std::string& other : names_in(module)) {
+    const Definition& definition = *module.find(intern(other));
+    const std::string advice = did_you_mean(other, {name});
+    if (advice.empty() || !could_be(definition.value)) continue;
+    throw Error(fmt::format("`{}` means nothing to a run{}", other, advice), definition.origin);
+  }
+}
+
+bool is_record_of(const Value& value, std::string_view kind) {
+  return value.record() != nullptr && *value.record()->kind == kind;
+}
+
 const Definition& required(const Module& module, const std::string& name, std::string_view form) {
   if (const Definition* found = module.find(intern(name))) return *found;
-  for (const std::string& other : names_in(module)) {
-    const std::string advice = did_you_mean(other, {name});
-    if (advice.empty()) continue;
-    throw Error(fmt::format("a run file needs `{}`, and this is `{}`{}", name, other, advice),
-                module.find(intern(other))->origin);
-  }
+  check_spelling(module, name, [](const Value& value) {
+    return value.function() != nullptr || value.record() != nullptr;
+  });
   const sx_origin start{sizeof(sx_origin), 1, 1, 1, 0, module.source->file.c_str(), "", nullptr};
   throw Error(fmt::format("a run file needs {}", form), keep(start));
 }
 
 void check_callable(const Definition& definition, std::string_view name) {
   const Value& value = definition.value;
-  if (value.function() != nullptr) return;
-  if (value.record() != nullptr && *value.record()->kind == "layer") return;
+  if (value.function() != nullptr || is_record_of(value, "layer")) return;
   throw Error(fmt::format("`{}` must be a function or a layer, not {}", name, show(value)),
               definition.origin);
 }
@@ -77,9 +87,12 @@ RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& fil
   const Definition& settings = required(module, "run-settings", "(defrun :steps ...)");
 
   run.train_loader = to_loader(record_in(loader, "`train-loader`", "loader"));
-  if (const Definition* found = module.find(intern("eval-loader"));
-      found != nullptr && !found->value.is_nil()) {
-    run.eval_loader = to_loader(record_in(*found, "`eval-loader`", "loader"));
+  const Definition* evaluation = module.find(intern("eval-loader"));
+  if (evaluation == nullptr) {
+    check_spelling(module, "eval-loader",
+                   [](const Value& value) { return is_record_of(value, "loader"); });
+  } else if (!evaluation->value.is_nil()) {
+    run.eval_loader = to_loader(record_in(*evaluation, "`eval-loader`", "loader"));
   }
   check_callable(run.prepare, "prepare");
   check_callable(run.model, "model");

@@ -111,8 +111,9 @@ class OperatorCall {
   ir::Ids match_operands(const Value& returned) {
     const Values given = one_or_many(returned);
     if (given.size() > formals_.size()) {
-      throw Error(fmt::format("the operator's :gradient gives {} gradients for {} arguments",
-                              given.size(), formals_.size()));
+      throw Error(fmt::format(
+          "the operator's :gradient gives more values than it has arguments: {} against {}",
+          given.size(), formals_.size()));
     }
     ir::Ids gradients;
     for (size_t i = 0; i < formals_.size(); ++i) {

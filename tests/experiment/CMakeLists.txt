@@ -1,0 +1,2 @@
+sexpgpu_add_test(experiment SOURCES experiment_test.cpp USES sexpgpu-experiment sexpgpu-test-graphs)
+add_dependencies(test-experiment plugin-sexpgpu-nn plugin-sexpgpu-optim)
