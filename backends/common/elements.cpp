@@ -96,7 +96,7 @@ ExprId Elements::view(const Value& value, Index index) {
       position = std::move(division.remainder);
     }
     position.offset += along.shift;
-    if (along.unpadded_size != 0) {
+    if (along.unpadded_size != 0 && !pool_.stays_below(position, along.unpadded_size)) {
       const auto bounded = pool_.bound(position, along.unpadded_size);
       position = bounded.index;
       conditions.push_back(bounded.is_within);

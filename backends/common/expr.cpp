@@ -115,6 +115,11 @@ ExprPool::Division ExprPool::divide(const Index& index, int64_t divisor) {
       atom(add({.kind = Kind::remainder, .index = rest, .number = divisor, .extent = divisor}))};
 }
 
+bool ExprPool::stays_below(const Index& index, int64_t extent) const {
+  const auto [least, most] = range(index);
+  return least >= 0 && most < extent;
+}
+
 ExprPool::Bounded ExprPool::bound(const Index& index, int64_t extent) {
   const ExprId id = add({.kind = Kind::bounded, .index = index, .extent = extent});
   return {extent > 1 ? atom(id) : Index{},

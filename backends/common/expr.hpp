@@ -78,6 +78,8 @@ class ExprPool {
   };
   Division divide(const Index& index, int64_t divisor);
 
+  bool stays_below(const Index& index, int64_t extent) const;
+
   struct Bounded {
     Index index;
     ExprId is_within;

@@ -62,27 +62,44 @@ class Fuser {
     return ids;
   }
 
-  void collect_reads(ValueId id, int64_t repeat, std::set<Read>& seen) const {
-    const Value& value = flow_[id];
+  // A slice's elements are anywhere in its operand, but are those of a broadcast's source again if
+  // the slice only undid the broadcast, as in a short reduction.
+  struct Path {
+    ValueId id;
+    int64_t repeat;
+    ValueId slice = no_value;
+    auto operator<=>(const Path&) const = default;
+  };
+
+  Path follow(Path path) const {
+    const Value& value = flow_[path.id];
+    if (is_pointwise(value.op) || is_reduction(value.op)) return path;
     if (value.op == SX_BROADCAST) {
-      repeat *= repeat_of(flow_[value.operands[0]].type, value.type);
-    } else if (!is_pointwise(value.op) && !is_reduction(value.op) && value.op != SX_RESHAPE) {
-      repeat = 0;
+      const Type& source = flow_[value.operands[0]].type;
+      if (path.slice == no_value) return {path.id, path.repeat * repeat_of(source, value.type)};
+      return {path.id, source.shape() == flow_[path.slice].type.shape() ? path.repeat : 0};
     }
-    for (const ValueId operand : value.operands) {
-      const bool is_new = seen.insert({operand, repeat}).second;
-      if (is_new && !fusion_.roots.is_root[operand]) collect_reads(operand, repeat, seen);
-    }
+    if (path.slice != no_value || path.repeat == 0) return {path.id, 0};
+    if (value.op == SX_SLICE) return {path.id, path.repeat, path.id};
+    return {path.id, value.op == SX_RESHAPE ? path.repeat : 0};
   }
 
   std::vector<Read> reads_of(ValueId id) const {
-    std::set<Read> seen;
-    collect_reads(id, 1, seen);
-    std::vector<Read> reads;
-    for (const Read& read : seen) {
-      if (fusion_.roots.is_root[read.root]) reads.push_back(read);
+    std::set<Read> reads;
+    std::set<Path> seen;
+    for (std::vector<Path> waiting{{id, 1}}; !waiting.empty();) {
+      Path path = follow(waiting.back());
+      waiting.pop_back();
+      for (const ValueId operand : flow_[path.id].operands) {
+        path.id = operand;
+        if (fusion_.roots.is_root[operand]) {
+          reads.insert({operand, path.slice == no_value ? path.repeat : 0});
+        } else if (seen.insert(path).second) {
+          waiting.push_back(path);
+        }
+      }
     }
-    return reads;
+    return {reads.begin(), reads.end()};
   }
 
   // The sweep that a root would have alone.

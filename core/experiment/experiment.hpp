@@ -16,6 +16,7 @@ namespace sx::experiment {
 struct Settings {
   int64_t steps = 0;
   int64_t microbatches = 1;
+  sx_dtype precision = SX_F32;  // of products
   int64_t seed = 0;
   int64_t eval_every = 0;  // 0: only after the last step
   std::optional<double> clip_norm;

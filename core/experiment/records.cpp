@@ -148,16 +148,15 @@ Settings to_settings(const Record& run) {
   const Fields fields(run);
   fields.refuse({"epochs", "checkpoint-every"});
   const Value precision = run["precision"];
-  if (same_atom(precision, Keyword{intern("bf16")})) {
-    fields.fail(":precision :bf16 is not supported yet");
-  }
-  if (!same_atom(precision, Keyword{intern("f32")})) {
+  const bool is_bf16 = same_atom(precision, Keyword{intern("bf16")});
+  if (!is_bf16 && !same_atom(precision, Keyword{intern("f32")})) {
     fields.fail(fmt::format(":precision must be :f32 or :bf16, not {}", show(precision)));
   }
 
   Settings settings;
   settings.steps = fields.require("steps", as_size);
   settings.microbatches = fields.read("microbatches", as_size);
+  settings.precision = is_bf16 ? SX_BF16 : SX_F32;
   settings.seed = fields.read("seed", as_integer);
   if (fields.has("eval-every")) settings.eval_every = fields.read("eval-every", as_size);
   if (fields.has("weights")) settings.weights = fields.folder() / fields.read("weights", as_string);

@@ -7,6 +7,7 @@
 #include "core/experiment/forward.hpp"
 #include "core/experiment/parameters.hpp"
 #include "core/ir/differentiate.hpp"
+#include "core/ir/precision.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/operands.hpp"
 
@@ -48,7 +49,9 @@ Pass trace_pass(Traced& traced, Trace::Phase phase, const data::LoaderSpec& load
   for (size_t i = 0; i < forward.fields.size(); ++i) {
     traced.input_names[forward.fields[i]] = loader.fields[i].name;
   }
-  metrics = forward.metrics;
+  metrics = traced.file.settings.precision == SX_BF16
+                ? ir::with_bf16_products(traced.interpreter.trace.builder, forward.metrics)
+                : forward.metrics;
   return {forward.fields, forward.names};
 }
 

@@ -1,3 +1,3 @@
 sexpgpu_add_library(sexpgpu-ir SOURCES
-  builder.cpp canonical.cpp derivatives.cpp differentiate.cpp liveness.cpp print.cpp
-  shape_rules.cpp simplify.cpp storage.cpp verify.cpp)
+  builder.cpp canonical.cpp derivatives.cpp differentiate.cpp liveness.cpp precision.cpp
+  print.cpp shape_rules.cpp simplify.cpp storage.cpp verify.cpp)

@@ -44,11 +44,30 @@ Rewrite fold(Builder& builder, const sx_node& node) {
   return uniform(builder, node.type, pointwise_element(node, from, elements));
 }
 
-Rewrite add_before_transpose(Builder& builder, const sx_node& x, const sx_node& y) {
-  if (x.op != SX_TRANSPOSE || y.op != SX_TRANSPOSE) return {};
-  if (!std::ranges::equal(attributes(x), attributes(y))) return {};
-  const Id sum = builder.pointwise(SX_ADD, {x.operands[0], y.operands[0]});
-  return builder.transpose(sum, {x.attributes, x.attributes + x.attribute_count});
+// A layout chosen for one operation, such as channels last, then lasts until another is needed.
+Rewrite compute_before_transpose(Builder& builder, const sx_node& node) {
+  std::optional<Shape> axes;
+  for (const Id operand : operands(node)) {
+    const sx_node& source = builder.node(operand);
+    if (source.op == SX_BROADCAST) continue;
+    if (source.op != SX_TRANSPOSE) return {};
+    const Shape own(source.attributes, source.attributes + source.attribute_count);
+    if (axes.value_or(own) != own) return {};
+    axes = own;
+  }
+  if (!axes) return {};
+  Shape inverse(axes->size());
+  Shape shape(axes->size());
+  for (size_t axis = 0; axis < axes->size(); ++axis) {
+    inverse[(*axes)[axis]] = int64_t(axis);
+    shape[(*axes)[axis]] = node.type.dims[axis];
+  }
+  Ids sources;
+  for (const Id operand : operands(node)) {
+    sources.push_back(
+        builder.broadcast(builder.transpose(without_broadcast(builder, operand), inverse), shape));
+  }
+  return builder.transpose(builder.copy(node, sources), *axes);
 }
 
 Rewrite algebra(Builder& builder, const sx_node& node) {
@@ -62,9 +81,7 @@ Rewrite algebra(Builder& builder, const sx_node& node) {
     case SX_CAST: return builder.type(x).dtype == node.type.dtype ? Rewrite(x) : Rewrite();
     case SX_NEG:
     case SX_NOT: return builder.node(x).op == node.op ? builder.node(x).operands[0] : Rewrite();
-    case SX_ADD:
-      if (const auto other = other_than(0)) return other;
-      return add_before_transpose(builder, builder.node(x), builder.node(y));
+    case SX_ADD: return other_than(0);
     case SX_SUB: return is(y, 0) ? Rewrite(x) : Rewrite();
     case SX_MUL: return other_than(1);
     case SX_DIV: return is(y, 1) ? Rewrite(x) : Rewrite();
@@ -99,6 +116,7 @@ Rewrite compute_before_broadcast(Builder& builder, const sx_node& node) {
 Rewrite pointwise(Builder& builder, const sx_node& node) {
   if (const auto folded = fold(builder, node)) return folded;
   if (const auto simpler = algebra(builder, node)) return simpler;
+  if (const auto transposed = compute_before_transpose(builder, node)) return transposed;
   return compute_before_broadcast(builder, node);
 }
 
