@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <sexpgpu/numeric.hpp>
+#include <sstream>
 
 #include "core/base/error.hpp"
 #include "core/data/combine.hpp"
@@ -87,6 +88,18 @@ const Batch& Loader::next(int64_t count) {
     if (position_ == 0) throw Error("the loader's files have become empty", spec_.origin);
     start_epoch(epoch_ + 1);
   }
+}
+
+std::string Loader::position() { return fmt::format("{} {}", epoch_, position_); }
+
+void Loader::restore(const std::string& position) {
+  int64_t epoch = 0;
+  int64_t record = 0;
+  if (!(std::istringstream(position) >> epoch >> record) || epoch < 0 || record < 0) {
+    throw Error("the saved position in the data is damaged", spec_.origin);
+  }
+  start_epoch(epoch);
+  position_ = record;
 }
 
 void Loader::start_epoch(int64_t epoch) {

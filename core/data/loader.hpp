@@ -29,6 +29,12 @@ class Loader {
 
   void start_epoch(int64_t epoch);
 
+  // Where the loader stands, as one line of ASCII to keep in a checkpoint.
+  std::string position();
+
+  // Goes on from the `position` of a loader with the same spec, files and seed.
+  void restore(const std::string& position);
+
  private:
   LoaderSpec spec_;
   int64_t seed_;
