@@ -10,6 +10,12 @@ namespace sx::data {
 
 struct SourceSpec;
 
+struct TokenizerSpec {
+  std::string name;
+  std::vector<std::string> files;
+  const sx_origin* origin = nullptr;
+};
+
 struct FilesSpec {
   std::filesystem::path folder;  // of the .sx file; relative patterns start here
   std::vector<std::string> patterns;

@@ -23,6 +23,10 @@ const std::optional<data::LoaderSpec>& Experiment::eval_loader() const {
   return traced_->file.eval_loader;
 }
 
+const std::optional<data::TokenizerSpec>& Experiment::tokenizer() const {
+  return traced_->file.tokenizer;
+}
+
 ir::Graph Experiment::link_initialization(bool with_parameters) {
   return experiment::link_initialization(*traced_, with_parameters);
 }

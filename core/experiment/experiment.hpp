@@ -49,6 +49,7 @@ class Experiment {
   const std::vector<State>& states() const;
   const data::LoaderSpec& train_loader() const;
   const std::optional<data::LoaderSpec>& eval_loader() const;
+  const std::optional<data::TokenizerSpec>& tokenizer() const;
 
   // From (seed i64[]) to the first value of each state, in order; parameters only if asked for.
   ir::Graph link_initialization(bool with_parameters);

@@ -144,6 +144,14 @@ data::LoaderSpec to_loader(const Record& loader) {
   return spec;
 }
 
+data::TokenizerSpec to_tokenizer(const Record& tokenizer) {
+  const Fields fields(tokenizer);
+  data::TokenizerSpec spec{fields.read("name", as_string), fields.read("files", each(as_string)),
+                           tokenizer.origin};
+  for (std::string& file : spec.files) file = fields.folder() / file;
+  return spec;
+}
+
 Settings to_settings(const Record& run) {
   const Fields fields(run);
   fields.refuse({"epochs", "checkpoint-every"});

@@ -7,6 +7,7 @@
 namespace sx::experiment {
 
 data::LoaderSpec to_loader(const lang::Record& loader);
+data::TokenizerSpec to_tokenizer(const lang::Record& tokenizer);
 Settings to_settings(const lang::Record& run);
 
 }  // namespace sx::experiment

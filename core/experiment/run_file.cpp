@@ -94,6 +94,10 @@ RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& fil
   } else if (!evaluation->value.is_nil()) {
     run.eval_loader = to_loader(record_in(*evaluation, "`eval-loader`", "loader"));
   }
+  const Definition* tokenizer = module.find(intern("tokenizer"));
+  if (tokenizer != nullptr && !tokenizer->value.is_nil()) {
+    run.tokenizer = to_tokenizer(record_in(*tokenizer, "`tokenizer`", "tokenizer"));
+  }
   check_callable(run.prepare, "prepare");
   check_callable(run.model, "model");
   check_callable(run.objective, "objective");

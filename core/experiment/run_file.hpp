@@ -10,6 +10,7 @@ struct RunFile {
   lang::Definition prepare, model, objective, optimizer;
   data::LoaderSpec train_loader;
   std::optional<data::LoaderSpec> eval_loader;
+  std::optional<data::TokenizerSpec> tokenizer;
   Settings settings;
 };
 
