@@ -1,7 +1,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include "core/cli/commands.hpp"
+#include "core/cli/command_line.hpp"
 #include "core/cli/environment.hpp"
 #include "core/lang/diagnostic.hpp"
 
@@ -20,8 +20,8 @@ int report(const sx::Error& error, int status) {
 int main(int argc, char** argv) {
   using sx::Error;
   try {
-    const auto arguments = sx::cli::parse_arguments(argc, argv);
-    return arguments ? sx::cli::execute(*arguments) : 0;
+    sx::cli::Command* command = sx::cli::parse_command_line(argc, argv);
+    return command != nullptr ? command->execute() : 0;
   } catch (const sx::UsageError& mistake) {
     return report(Error(mistake.what() + std::string("\n  see sexpgpu --help")), usage_status);
   } catch (const Error& error) {

@@ -25,7 +25,7 @@ class Mistake : public Quickstart {
 
 TEST_F(Mistake, InUsage) {
   const std::vector<std::pair<std::string, std::string>> snapshots{
-      {"", "name a command: check, explain or run"},
+      {"", "name a command, such as `run`"},
       {"chek minimal.sx", "there is no command `chek`; did you mean `check`?"},
       {"run", "FILE is required"},
       {"run minimal.sx other.sx", "unexpected argument `other.sx`"},

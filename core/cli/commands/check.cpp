@@ -1,0 +1,27 @@
+#include "core/cli/common_flags.hpp"
+#include "core/experiment/report.hpp"
+
+namespace sx::cli {
+namespace {
+
+class Check : public Command {
+  void declare(Flags& flags) override {
+    experiment_.declare(flags);
+    flags.toggle("--json", json_, "Print the result as JSON");
+  }
+
+  int execute() override {
+    const auto [plugins, experiment] = experiment_.load();
+    print(json_ ? check_json(*experiment) : check_text(*experiment));
+    return 0;
+  }
+
+  ExperimentFlags experiment_;
+  bool json_ = false;
+};
+
+const bool registered =
+    register_command("check", "Check every shape and type", std::make_unique<Check>());
+
+}  // namespace
+}  // namespace sx::cli

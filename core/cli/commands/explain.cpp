@@ -1,0 +1,53 @@
+#include "core/cli/common_flags.hpp"
+#include "core/cli/kernel_report.hpp"
+#include "core/experiment/report.hpp"
+
+namespace sx::cli {
+namespace {
+
+class Explain : public Command {
+  void declare(Flags& flags) override {
+    experiment_.declare(flags);
+    device_.declare(flags);
+    flags.text("--graph", graph_, "NAME", "Print one graph, or `step`");
+    flags.toggle("--dot", dot_, "Print the step or --graph for Graphviz");
+    flags.toggle("--kernels", kernels_, "Show what fused, by source line");
+    flags.toggle("--code", code_, "Show the kernels with their code");
+    flags.toggle("--json", json_, "Print the explanation as JSON");
+    for (const char* view : {"--kernels", "--code", "--json"}) {
+      flags.exclude(view, {"--graph", "--dot"});
+    }
+    flags.exclude("--json", {"--kernels", "--code"});
+  }
+
+  int execute() override {
+    const auto [plugins, experiment] = experiment_.load();
+    print(explanation(*experiment, *plugins));
+    return 0;
+  }
+
+  std::string explanation(experiment::Experiment& experiment, host::Plugins& plugins) const {
+    if (graph_ || dot_) return explain_graph(experiment, graph_.value_or("step"), dot_);
+    const experiment::Program step = experiment.link_step();
+    const host::Plan plan = host::describe(plugins.backend(device_.backend()), device_.options(),
+                                           *step.graph, experiment.states().size(), code_);
+    if (kernels_ || code_) return kernels_text(plan);
+    return json_ ? explain_json(experiment, step, plan.working_bytes)
+                 : explain_text(experiment, step, plan.working_bytes);
+  }
+
+  ExperimentFlags experiment_;
+  DeviceFlags device_;
+  std::optional<std::string> graph_;
+  bool dot_ = false;
+  bool kernels_ = false;
+  bool code_ = false;
+  bool json_ = false;
+};
+
+const bool registered =
+    register_command("explain", "Show the parameters, graphs, data order, FLOPs and memory",
+                     std::make_unique<Explain>());
+
+}  // namespace
+}  // namespace sx::cli
