@@ -106,10 +106,12 @@ void Modules::load_prelude() {
 }
 
 void Modules::evaluate(Module& module, Source source) {
-  module.source = &keep(std::move(source));
-  by_file_[module.source->file.c_str()] = &module;
-  for (const Value& form : read(*module.source, interpreter_.heap)) {
-    module.last_value = interpreter_.evaluate(form, {&module});
+  for (Source& file : files_of(std::move(source))) {
+    module.source = &keep(std::move(file));
+    by_file_[module.source->file.c_str()] = &module;
+    for (const Value& form : read(*module.source, interpreter_.heap)) {
+      module.last_value = interpreter_.evaluate(form, {&module});
+    }
   }
   for (const Symbol& symbol : module.provided) {
     if (module.find(symbol.name) != nullptr) continue;

@@ -13,6 +13,21 @@ std::deque<Source>& sources() {
 
 }  // namespace
 
+std::vector<Source> files_of(Source source) {
+  constexpr std::string_view marker = "\f; ";
+  if (source.module.empty() || !source.text.starts_with(marker)) return {std::move(source)};
+  std::vector<Source> files;
+  for (std::string_view rest = source.text; !rest.empty();) {
+    rest.remove_prefix(marker.size());
+    const std::string_view page = rest.substr(0, rest.find(marker));
+    const std::string_view name = page.substr(0, page.find('\n'));
+    files.push_back({std::string(name), source.module, source.folder,
+                     std::string(page.substr(std::min(name.size() + 1, page.size())))});
+    rest.remove_prefix(page.size());
+  }
+  return files;
+}
+
 const Source& keep(Source source) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());

@@ -6,6 +6,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sx::lang {
 
@@ -15,6 +16,9 @@ struct Source {
   std::string folder;  // where its relative paths start
   std::string text;
 };
+
+// A module's text may join several files, each after a line of a form feed, "; " and its name.
+std::vector<Source> files_of(Source source);
 
 const Source& keep(Source source);
 const sx_origin* keep(const sx_origin& origin);

@@ -93,7 +93,7 @@ TEST_P(OnDevice, ExplainsAndProfilesItsKernels) {
   EXPECT_THAT(sexpgpu(explain).out,
               HasSubstr("data/tiny-train.jsonl.gz as jsonl.gz; in file order"));
   EXPECT_THAT(sexpgpu(explain + " --json").out, HasSubstr("\"activations\""));
-  EXPECT_THAT(sexpgpu(explain + " --kernels").out, HasSubstr("sexpgpu/nn.sx:"));
+  EXPECT_THAT(sexpgpu(explain + " --kernels").out, HasSubstr("sexpgpu/nn/layers.sx:"));
   EXPECT_THAT(sexpgpu(explain + " --dot").out, StartsWith("digraph"));
   EXPECT_THAT(run("--steps 2 --out none --profile").out,
               AllOf(HasSubstr("compile the step"), HasSubstr("GFLOP/s"), HasSubstr("all kernels")));
