@@ -64,6 +64,19 @@ double flops(const Kernel& kernel) {
   return 2 * products;
 }
 
+// Of the matrix products in a claimed node's definition.
+double flops(const sx_graph& graph, const sx_node& node) {
+  if (node.op == SX_MATMUL) {
+    const Type a = type_at(graph, node.operands[0]);
+    return 2 * double(Type(node.type).count()) * double(a.dims[a.rank - 1]);
+  }
+  if (node.subgraph_count == 0) return 0;
+  const sx_graph& inner = *node.subgraphs[0];
+  double sum = 0;
+  for (Id id = 0; id < inner.node_count; ++id) sum += flops(inner, node_at(inner, id));
+  return node.op == SX_LOOP ? sum * double(node.attributes[0]) : sum;
+}
+
 }  // namespace
 
 void describe_kernels(const Plan& plan, const std::vector<std::string>& code,
@@ -73,20 +86,21 @@ void describe_kernels(const Plan& plan, const std::vector<std::string>& code,
     const Step& step = plan.steps[i];
     if (step.kind == Step::Kind::loop_start) calls *= step.turns;
     if (step.kind == Step::Kind::loop_end) calls /= step.turns;
-    if (step.kind != Step::Kind::launch) continue;
-    const Kernel& kernel = plan.kernels[step.kernel];
-    const std::string text = summary(kernel);
+    const Claim* claim = step.claim.get();
+    if (step.kind != Step::Kind::launch && claim == nullptr) continue;
+    const std::string text = claim ? claim->terms.summary : summary(plan.kernels[step.kernel]);
     double bytes = 0;
     for (const BufferId id : step.buffers) bytes += double(plan.buffers[id].bytes);
-    const sx_kernel_info info{.size = sizeof info,
-                              .node_count = uint32_t(step.nodes.size()),
-                              .nodes = step.nodes.data(),
-                              .summary = text.c_str(),
-                              .code = code.empty() ? "" : code[step.kernel].c_str(),
-                              .calls = calls,
-                              .flops = flops(kernel),
-                              .bytes = bytes,
-                              .seconds = seconds.empty() ? 0 : seconds[i]};
+    const sx_kernel_info info{
+        .size = sizeof info,
+        .node_count = uint32_t(step.nodes.size()),
+        .nodes = step.nodes.data(),
+        .summary = text.c_str(),
+        .code = claim || code.empty() ? "" : code[step.kernel].c_str(),
+        .calls = calls,
+        .flops = claim ? flops(*claim->graph, *claim->node) : flops(plan.kernels[step.kernel]),
+        .bytes = bytes,
+        .seconds = seconds.empty() ? 0 : seconds[i]};
     visitor.kernel(visitor.context, &info);
   }
 }

@@ -13,8 +13,9 @@ constexpr int64_t most_unrolled = 9;
 class Lowering {
  public:
   // The first `replacing` outputs replace the inputs from `first_replaced` on.
-  static Flow run(const sx_graph& graph, const Target& target, int replacing, int first_replaced) {
-    Lowering lowering(target);
+  static Flow run(const sx_graph& graph, const sx_program& program, const Target& target,
+                  int replacing, int first_replaced) {
+    Lowering lowering(program, target);
     ValueIds inputs;
     for (Id id = 0; id < graph.input_count; ++id)
       inputs.push_back(lowering.add(node_at(graph, id), {}));
@@ -27,7 +28,9 @@ class Lowering {
   }
 
  private:
-  explicit Lowering(const Target& target) : target_(target) { flow_.target = &target; }
+  Lowering(const sx_program& program, const Target& target) : program_(program), target_(target) {
+    flow_.target = &target;
+  }
 
   ValueId add(Value value) {
     flow_.values.push_back(std::move(value));
@@ -72,7 +75,10 @@ class Lowering {
     }
     const sx_op op = flow_[value].op;
     const bool is_computed = op > SX_IOTA && !is_view(op);
-    if (!is_computed || !outputs_.insert(value).second) value = copy(value);
+    // A pack's kernel cannot be told to leave the state alone after a fault.
+    const bool is_claimed_state =
+        replaces != no_value && op == SX_RESULT && flow_[flow_[value].operands[0]].claim;
+    if (!is_computed || is_claimed_state || !outputs_.insert(value).second) value = copy(value);
     flow_.outputs.push_back({value, replaces});
   }
 
@@ -97,6 +103,7 @@ class Lowering {
 
   ValueIds lower_node(const sx_graph& graph, Id id, const ValueIds& arguments) {
     const sx_node& node = node_at(graph, id);
+    if (auto claimed = offer_to_packs(program_, graph, id, arguments, flow_)) return *claimed;
     switch (node.op) {
       case SX_IDENTITY:
       case SX_STOP_GRADIENT: return arguments;
@@ -220,10 +227,11 @@ class Lowering {
       types[i] = {types[i].dtype, stacked};
     }
     const ValueId id = add(node, arguments);
-    flow_.values[id].body = std::make_shared<Flow>(run(body, target_, int(carried), 1));
+    flow_.values[id].body = std::make_shared<Flow>(run(body, program_, target_, int(carried), 1));
     return with_results(id, types);
   }
 
+  const sx_program& program_;
   const Target& target_;
   Flow flow_;
   std::set<ValueId> outputs_;
@@ -241,7 +249,7 @@ ValueId Flow::home(ValueId id) const {
 }
 
 Flow lower(const sx_program& program, const Target& target) {
-  return Lowering::run(*program.graph, target, int(program.state_count), 0);
+  return Lowering::run(*program.graph, program, target, int(program.state_count), 0);
 }
 
 }  // namespace sx::backend

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "backends/common/claim.hpp"
 #include "backends/common/target.hpp"
 
 namespace sx::backend {
@@ -20,7 +21,7 @@ enum class Fold { none, each_row, each_column, total };
 struct Flow;
 
 // As an sx_node, except that SX_IDENTITY is a copy in memory, an SX_CHECK has no users, and
-// SX_COMPOSITE is one of the two attentions.
+// SX_COMPOSITE is one of the two attentions, or whatever a kernel pack has claimed.
 struct Value {
   sx_op op;
   Type type;
@@ -31,7 +32,13 @@ struct Value {
   std::vector<ValueId> results;      // of a composite or loop
   std::shared_ptr<const Flow> body;  // of a loop
   bool is_repeat = false;  // computed a second time to save memory, so never moved earlier
+  std::shared_ptr<const Claim>
+      claim;  // its operands are then those that the pack reads, all stored
 };
+
+inline bool is_product(const Value& value) {
+  return (value.claim ? value.node->op : value.op) == SX_MATMUL;
+}
 
 struct Output {
   ValueId value = no_value;     // its own, shared with no other output; none if it is `replaces`

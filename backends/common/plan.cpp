@@ -153,6 +153,18 @@ class Planner {
     }
   }
 
+  void add_call(Scope& scope, const Value& value) {
+    BufferIds buffers;
+    for (const ValueId id : value.operands) buffers.push_back(buffer_of(scope, id));
+    for (const ValueId id : value.results) buffers.push_back(buffer_of(scope, id));
+    if (const int64_t bytes = value.claim->terms.workspace_bytes; bytes > 0)
+      buffers.push_back(add_temporary(bytes));
+    plan_.steps.push_back({.kind = Step::Kind::call,
+                           .buffers = buffers,
+                           .nodes = {value.node},
+                           .claim = value.claim});
+  }
+
   void add_loop(Scope& scope, const Value& loop) {
     const int64_t turns = loop.attributes[0];
     const auto carried = size_t(loop.attributes[1]);
@@ -197,7 +209,13 @@ class Planner {
     }
     for (int group = 0; group < int(scope.fusion.groups.size()); ++group) {
       const Value& first = flow[scope.fusion.groups[group].members[0]];
-      first.op == SX_LOOP ? add_loop(scope, first) : add_group(scope, group);
+      if (first.claim) {
+        add_call(scope, first);
+      } else if (first.op == SX_LOOP) {
+        add_loop(scope, first);
+      } else {
+        add_group(scope, group);
+      }
     }
     for (const size_t i : copied) {
       const ValueId value = flow.outputs[i].value;

@@ -1,6 +1,7 @@
 // A program as a device runs it: kernels, in order, over buffers at known places.
 #pragma once
 
+#include "backends/common/claim.hpp"
 #include "backends/common/target.hpp"
 
 namespace sx::backend {
@@ -15,14 +16,15 @@ struct Buffer {
 };
 
 struct Step {
-  enum class Kind { launch, loop_start, loop_end };
+  enum class Kind { launch, call, loop_start, loop_end };
   Kind kind;
   // A kernel's arguments; for a loop, its i64 turn and then all that must last through it.
   std::vector<BufferId> buffers;
   int kernel = 0;
-  std::vector<const sx_node*> nodes;  // that the kernel computes
-  int64_t turns = 0;                  // of a loop
-  size_t start = 0;                   // of a loop_end: the position of its loop_start
+  std::vector<const sx_node*> nodes;   // that the kernel computes
+  int64_t turns = 0;                   // of a loop
+  size_t start = 0;                    // of a loop_end: the position of its loop_start
+  std::shared_ptr<const Claim> claim;  // of a call: `run` it on the addresses of the buffers
 };
 
 struct Plan {

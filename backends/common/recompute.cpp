@@ -13,7 +13,7 @@ using ValueIds = std::vector<ValueId>;
 int count_products(const Flow& flow) {
   int count = 0;
   for (const Value& value : flow.values)
-    count += value.body ? count_products(*value.body) : value.op == SX_MATMUL;
+    count += value.body ? count_products(*value.body) : is_product(value);
   return count;
 }
 
@@ -59,7 +59,7 @@ class Recomputer {
       const Value& value = flow_[id];
       if (leads_to_product[id] && is_root_[id] && can_repeat(flow_, id))
         bytes[id] = value.type.bytes();
-      if (!leads_to_product[id] && value.op != SX_MATMUL) continue;
+      if (!leads_to_product[id] && !is_product(value)) continue;
       for (const ValueId operand : value.operands) leads_to_product[operand] = true;
     }
     return bytes;

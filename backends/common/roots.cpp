@@ -73,6 +73,10 @@ Roots choose_roots(const Flow& flow) {
   for (const Output& output : flow.outputs) {
     if (output.value != no_value) roots.is_root[output.value] = true;
   }
+  for (const Value& value : flow.values) {
+    if (!value.claim) continue;
+    for (const ValueId operand : value.operands) roots.is_root[operand] = true;
+  }
 
   // The full-size roots that each value reads. Computing it again from one reads no more memory
   // than loading it would.

@@ -66,7 +66,7 @@ void Executable::run(void* const* inputs, void* const* outputs, std::byte* worki
   for (size_t i = 0; i < launches_.size(); ++i) {
     const Launch& next = launches_[i];
     const Step& step = plan.steps[i];
-    if (next.function == nullptr) {
+    if (next.function == nullptr && !step.claim) {
       auto* turn = static_cast<int64_t*>(next.arguments[0]);
       if (step.kind == Step::Kind::loop_start) {
         *turn = 0;
@@ -80,7 +80,11 @@ void Executable::run(void* const* inputs, void* const* outputs, std::byte* worki
     }
 
     const auto start = seconds_.empty() ? Clock::time_point() : Clock::now();
-    launch(next, working_memory + plan.arena_bytes);
+    if (step.claim) {
+      step.claim->run(next.arguments, nullptr);
+    } else {
+      launch(next, working_memory + plan.arena_bytes);
+    }
     if (!seconds_.empty())
       seconds_[i] += std::chrono::duration<double>(Clock::now() - start).count();
     if (next.report < 0) continue;

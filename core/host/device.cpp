@@ -1,6 +1,9 @@
 #include "core/host/device.hpp"
 
+#include <sexpgpu/error.hpp>
+
 #include "core/host/call.hpp"
+#include "core/host/packs.hpp"
 
 namespace sx::host {
 namespace {
@@ -13,8 +16,19 @@ sx_device_options to_abi(const DeviceOptions& options) {
           .cache_folder = options.cache_folder.c_str()};
 }
 
-sx_program to_program(const sx_graph& graph, size_t state_count) {
-  return {sizeof(sx_program), uint32_t(state_count), &graph};
+std::shared_ptr<Claimer> claimer_for(const Backend& backend, const DeviceOptions& options,
+                                     bool will_run) {
+  return backend.packs.empty() ? nullptr : std::make_shared<Packs>(backend, options, will_run);
+}
+
+sx_program to_program(const sx_graph& graph, size_t state_count, Claimer* claimer) {
+  sx_program program{sizeof(sx_program), uint32_t(state_count), &graph};
+  if (claimer == nullptr) return program;
+  program.packs = reinterpret_cast<sx_packs*>(claimer);
+  program.offer = [](sx_packs* packs, auto* offer, sx_claim* claim, auto* error) {
+    return guarded(error, [&] { reinterpret_cast<Claimer*>(packs)->claim(*offer, *claim); });
+  };
+  return program;
 }
 
 Kernel copy_of(const sx_kernel_info& info) {
@@ -38,21 +52,24 @@ sx_plan_visitor collect_into(Plan& plan, bool with_code) {
 
 }  // namespace
 
-Plan describe(const sx_backend& backend, const DeviceOptions& options, const sx_graph& graph,
+Plan describe(const Backend& backend, const DeviceOptions& options, const sx_graph& graph,
               size_t state_count, bool with_code) {
   Plan plan;
   const sx_device_options abi_options = to_abi(options);
-  const sx_program program = to_program(graph, state_count);
+  const auto claimer = claimer_for(backend, options, false);
+  const sx_program program = to_program(graph, state_count, claimer.get());
   const sx_plan_visitor visitor = collect_into(plan, with_code);
-  call(backend.describe, &abi_options, &program, &visitor);
+  call(backend.table->describe, &abi_options, &program, &visitor);
   return plan;
 }
 
-Device::Device(const sx_backend& backend, const DeviceOptions& options)
-    : backend_(&backend), device_(nullptr, backend.close) {
+Device::Device(const Backend& backend, const DeviceOptions& options)
+    : backend_(backend.table),
+      make_claimer_([=] { return claimer_for(backend, options, true); }),
+      device_(nullptr, backend_->close) {
   const sx_device_options abi_options = to_abi(options);
   sx_device* device = nullptr;
-  call(backend.open, &abi_options, &device);
+  call(backend_->open, &abi_options, &device);
   device_.reset(device);
 }
 
@@ -71,11 +88,18 @@ void Device::download(void* to, const Buffer& buffer, size_t bytes) {
 }
 
 Executable Device::compile(std::shared_ptr<const sx_graph> graph, size_t state_count) {
-  const sx_program program = to_program(*graph, state_count);
+  return compile_with(make_claimer_(), std::move(graph), state_count);
+}
+
+Executable Device::compile_with(std::shared_ptr<Claimer> claimer,
+                                std::shared_ptr<const sx_graph> graph, size_t state_count) {
+  const sx_program program = to_program(*graph, state_count, claimer.get());
   sx_executable* executable = nullptr;
   call(backend_->compile, device_.get(), &program, &executable);
   return {executable, [destroy = backend_->destroy, device = device_.get(),
-                       kept = std::move(graph)](sx_executable* it) { destroy(device, it); }};
+                       kept = std::pair(std::move(claimer), std::move(graph))](sx_executable* it) {
+            destroy(device, it);
+          }};
 }
 
 void Device::execute(const Executable& executable, const std::vector<void*>& inputs,

@@ -8,6 +8,8 @@
 #include <optional>
 #include <sexpgpu/type.hpp>
 
+#include "core/host/backend.hpp"
+
 namespace sx::host {
 
 struct DeviceOptions {
@@ -44,7 +46,7 @@ struct Fault {
 };
 
 // How `backend` would run a graph whose first `state_count` inputs are states. Opens no device.
-Plan describe(const sx_backend& backend, const DeviceOptions& options, const sx_graph& graph,
+Plan describe(const Backend& backend, const DeviceOptions& options, const sx_graph& graph,
               size_t state_count, bool with_code = false);
 
 // These must go before their device.
@@ -53,7 +55,7 @@ using Executable = std::unique_ptr<sx_executable, std::function<void(sx_executab
 
 class Device {
  public:
-  Device(const sx_backend& backend, const DeviceOptions& options);
+  Device(const Backend& backend, const DeviceOptions& options);
 
   Buffer allocate(size_t bytes);
   void upload(const Buffer& buffer, const void* from, size_t bytes);
@@ -61,6 +63,9 @@ class Device {
 
   // The executable keeps its graph alive.
   Executable compile(std::shared_ptr<const sx_graph> graph, size_t state_count = 0);
+  // With kernels from `claimer`, if it is not null, rather than from the back end's packs.
+  Executable compile_with(std::shared_ptr<Claimer> claimer, std::shared_ptr<const sx_graph> graph,
+                          size_t state_count = 0);
 
   // A Buffer::get() for every input and every output; those of the states are in both.
   void execute(const Executable& executable, const std::vector<void*>& inputs,
@@ -73,6 +78,7 @@ class Device {
 
  private:
   const sx_backend* backend_;
+  std::function<std::shared_ptr<Claimer>()> make_claimer_;
   std::unique_ptr<sx_device, void (*)(sx_device*)> device_;
 };
 

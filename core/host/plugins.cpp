@@ -30,6 +30,7 @@ const Kind modules{"module", "", {".so", ".sx"}};
 const Kind devices{"device", "devices", {".so"}};
 const Kind encodings{"encoding", "encodings", {".so"}};
 const Kind sinks{"sink", "sinks", {".so"}};
+const Kind packs{"kernel pack", "packs", {".so"}};
 
 constexpr int deepest_listed_folder = 2;
 
@@ -44,9 +45,9 @@ bool stays_inside(const fs::path& name) {
 }
 
 bool is_module_name(const std::string& name) {
-  return std::ranges::none_of(std::array{&devices, &encodings, &sinks}, [&](const Kind* kind) {
-    return name.starts_with(kind->subfolder + "/");
-  });
+  return std::ranges::none_of(
+      std::array{&devices, &encodings, &sinks, &packs},
+      [&](const Kind* kind) { return name.starts_with(kind->subfolder + "/"); });
 }
 
 std::string read_text(const fs::path& path) {
@@ -60,6 +61,7 @@ std::string read_text(const fs::path& path) {
 struct Plugins::State {
   std::vector<fs::path> folders;
   std::map<fs::path, sx_plugin> loaded;
+  std::vector<const sx_pack*> loaded_packs;
 
   std::vector<std::string> names(const Kind& kind) const {
     std::set<std::string> found;
@@ -98,7 +100,9 @@ struct Plugins::State {
   }
 
   void load(const fs::path& path) {
-    if (!loaded.contains(path)) loaded.emplace(path, load_library(path));
+    if (loaded.contains(path)) return;
+    const sx_plugin& plugin = loaded.emplace(path, load_library(path)).first->second;
+    loaded_packs.insert(loaded_packs.end(), plugin.packs, plugin.packs + plugin.pack_count);
   }
 
   template <class Item>
@@ -154,8 +158,12 @@ void Plugins::load(const std::string& name) {
   if (path.extension() == ".so") state_->load(path);
 }
 
-const sx_backend& Plugins::backend(const std::string& name) {
-  return state_->find(devices, backends_of, name);
+Backend Plugins::backend(const std::string& name) {
+  const sx_backend& table = state_->find(devices, backends_of, name);
+  for (const std::string& pack : state_->names(packs)) {
+    if (pack.starts_with(name + "/")) state_->load(state_->locate(packs, pack));
+  }
+  return {&table, state_->loaded_packs};
 }
 
 const sx_encoding& Plugins::encoding(const std::string& name) {

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "core/host/backend.hpp"
+
 namespace sx::host {
 
 struct ModuleSource {
@@ -32,7 +34,9 @@ class Plugins {
   // Loads a plugin by its module name, so that the lookups below find all that it offers.
   void load(const std::string& name);
 
-  const sx_backend& backend(const std::string& name);    // "cpu" is devices/cpu.so
+  // "cpu" is devices/cpu.so. Its packs are those loaded so far, in order, then all in packs/cpu/.
+  Backend backend(const std::string& name);
+
   const sx_encoding& encoding(const std::string& name);  // "text" is encodings/text.so
   const sx_sink& sink(const std::string& name);          // "jsonl" is sinks/jsonl.so
 

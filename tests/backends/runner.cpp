@@ -54,7 +54,7 @@ Array make_array(const Type& type, const std::vector<double>& values) {
   return decode(type, encode(array));
 }
 
-const sx_backend& find_backend(const std::string& device) {
+host::Backend find_backend(const std::string& device) {
   static host::Plugins plugins({});
   return plugins.backend(device.substr(0, device.find(':')));
 }

@@ -19,7 +19,7 @@ using Arrays = std::vector<Array>;
 
 Array make_array(const Type& type, const std::vector<double>& values);
 
-const sx_backend& find_backend(const std::string& device);
+host::Backend find_backend(const std::string& device);
 
 class Runner {
  public:

@@ -5,7 +5,8 @@
   _Static_assert(offsetof(type, member) == (offset), #type "." #member)
 
 _Static_assert(SX_BOOL == 5 && SX_RESULT == 47 && SX_STORED_F64 == 12, "enumerations only grow");
-_Static_assert(sizeof(sx_type) == 72 && sizeof(sx_array) == 80, "these carry no size");
+_Static_assert(sizeof(sx_type) == 72 && sizeof(sx_array) == 80 && sizeof(sx_layout) == 144,
+               "these carry no size");
 
 PIN(sx_type, dtype, 0);
 PIN(sx_type, rank, 4);
@@ -43,9 +44,52 @@ PIN(sx_error, size, 0);
 PIN(sx_error, context, 8);
 PIN(sx_error, report, 16);
 
+PIN(sx_layout, type, 0);
+PIN(sx_layout, strides, 72);
+PIN(sx_layout, is_unread, 136);
+
+PIN(sx_offer, size, 0);
+PIN(sx_offer, id, 4);
+PIN(sx_offer, graph, 8);
+PIN(sx_offer, operand_count, 16);
+PIN(sx_offer, result_count, 20);
+PIN(sx_offer, operands, 24);
+PIN(sx_offer, results, 32);
+PIN(sx_offer, threads, 40);
+PIN(sx_offer, will_run, 44);
+
+PIN(sx_terms, size, 0);
+PIN(sx_terms, summary, 8);
+PIN(sx_terms, workspace_bytes, 16);
+PIN(sx_terms, tolerance, 24);
+
+PIN(sx_call, size, 0);
+PIN(sx_call, operands, 8);
+PIN(sx_call, results, 16);
+PIN(sx_call, workspace, 24);
+PIN(sx_call, stream, 32);
+
+PIN(sx_pack, size, 0);
+PIN(sx_pack, is_required, 4);
+PIN(sx_pack, name, 8);
+PIN(sx_pack, device, 16);
+PIN(sx_pack, operators, 24);
+PIN(sx_pack, claim, 32);
+PIN(sx_pack, destroy, 40);
+PIN(sx_pack, run, 48);
+
+PIN(sx_claim, size, 0);
+PIN(sx_claim, summary, 8);
+PIN(sx_claim, workspace_bytes, 16);
+PIN(sx_claim, kernel, 24);
+PIN(sx_claim, run, 32);
+
 PIN(sx_program, size, 0);
 PIN(sx_program, state_count, 4);
 PIN(sx_program, graph, 8);
+PIN(sx_program, working_limit, 16);
+PIN(sx_program, offer, 24);
+PIN(sx_program, packs, 32);
 
 PIN(sx_device_options, size, 0);
 PIN(sx_device_options, threads, 4);
@@ -142,3 +186,5 @@ PIN(sx_plugin, encoding_count, 40);
 PIN(sx_plugin, encodings, 48);
 PIN(sx_plugin, sink_count, 56);
 PIN(sx_plugin, sinks, 64);
+PIN(sx_plugin, pack_count, 72);
+PIN(sx_plugin, packs, 80);

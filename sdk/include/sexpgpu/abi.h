@@ -149,6 +149,80 @@ typedef struct sx_error {
   void (*report)(void* context, const char* message, const sx_node* node_or_null);
 } sx_error;
 
+/* Kernel packs -------------------------------------------------------------------------------- */
+
+/* Every address that a kernel is given is a multiple of this. */
+#define SX_KERNEL_ALIGNMENT 16
+
+typedef struct sx_layout {
+  sx_type type;
+  int64_t strides[SX_MAX_RANK]; /* in elements; 0 along a broadcast */
+  uint32_t is_unread;           /* nonzero for an operand that the kernel does without */
+} sx_layout;
+
+/* An SX_MATMUL or SX_COMPOSITE, offered before fusion. Operands come laid out as they already lie
+ * in memory, and results row-major. A pack may change any strides to those of a layout without
+ * gaps, which costs a copy for an operand. The graph outlives the kernel; the layouts do not. */
+typedef struct sx_offer {
+  uint32_t size;
+  sx_id id;
+  const sx_graph* graph;
+  uint32_t operand_count, result_count;
+  sx_layout* operands;
+  sx_layout* results;
+  uint32_t threads;  /* that a kernel on the CPU may use */
+  uint32_t will_run; /* 0 if no device is open, and the kernel is only described */
+} sx_offer;
+
+/* What a pack says of a kernel. */
+typedef struct sx_terms {
+  uint32_t size;
+  const char* summary; /* a few words that tell it from the pack's others; lasts as it does */
+  int64_t workspace_bytes;
+  /* If not 0, the host compares the kernel with the node's definition, on the device, and does not
+   * use it if they differ by more than this times a result's largest element. */
+  double tolerance;
+} sx_terms;
+
+/* Device addresses. Results overlap nothing, and the workspace keeps nothing between calls. */
+typedef struct sx_call {
+  uint32_t size;
+  void* const* operands; /* null where unread */
+  void* const* results;
+  void* workspace;
+  /* On cuda, a CUstream that may be capturing: only enqueue work, and neither allocate nor wait.
+   * Null on cpu, where the results must be there on return. */
+  void* stream;
+} sx_call;
+
+typedef struct sx_kernel sx_kernel;
+
+/* On cuda, the device's context is current in `run`, and in `claim` if the kernel will run. */
+typedef struct sx_pack {
+  uint32_t size;
+  /* Nonzero if no definition can stand in for these kernels: a node that the pack declines, or that
+   * is compiled for another device, is then an error. */
+  uint32_t is_required;
+  const char* name;
+  const char* device;           /* a back end's name */
+  const char* const* operators; /* "matmul" or composites' names, then a null */
+  /* Leaves `kernel` null to decline, and the next pack or the back end takes the node. */
+  sx_status (*claim)(const sx_offer*, sx_terms* terms, sx_kernel** kernel, const sx_error*);
+  void (*destroy)(sx_kernel*);
+  sx_status (*run)(sx_kernel*, const sx_call*, const sx_error*);
+} sx_pack;
+
+/* The host's answer to a back end's offer. All of it outlives the plan or the executable. */
+typedef struct sx_claim {
+  uint32_t size;
+  const char* summary; /* one line, which names the pack */
+  int64_t workspace_bytes;
+  sx_kernel* kernel;
+  sx_status (*run)(sx_kernel*, const sx_call*, const sx_error*); /* null if no pack takes it */
+} sx_claim;
+
+typedef struct sx_packs sx_packs;
+
 /* Back ends ----------------------------------------------------------------------------------- */
 
 /* The first state_count outputs replace the first state_count inputs, in the same buffers. No
@@ -160,6 +234,10 @@ typedef struct sx_program {
   /* If not 0, the back end recomputes values until its working memory is within this many bytes,
    * or is as small as it can make it. */
   int64_t working_limit;
+  /* Null without kernel packs. While it describes or compiles, a back end may offer them any node;
+   * the host fills in the offer's `threads` and `will_run`. */
+  sx_status (*offer)(sx_packs*, const sx_offer*, sx_claim* claim, const sx_error*);
+  sx_packs* packs;
 } sx_program;
 
 typedef struct sx_device_options {
@@ -330,6 +408,8 @@ typedef struct sx_plugin {
   const sx_encoding* const* encodings;
   uint32_t sink_count;
   const sx_sink* const* sinks;
+  uint32_t pack_count;
+  const sx_pack* const* packs;
 } sx_plugin;
 
 /* The one symbol that a plugin exports. It returns null after reporting an error. */

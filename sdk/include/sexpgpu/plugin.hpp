@@ -25,6 +25,7 @@ class Plugin {
     encodings_.add(encoding, table_.encodings, table_.encoding_count);
   }
   void add(const sx_sink& sink) { sinks_.add(sink, table_.sinks, table_.sink_count); }
+  void add(const sx_pack& pack) { packs_.add(pack, table_.packs, table_.pack_count); }
 
   const sx_plugin* table() {
     table_.size = sizeof table_;
@@ -50,6 +51,7 @@ class Plugin {
   Offers<sx_backend> backends_;
   Offers<sx_encoding> encodings_;
   Offers<sx_sink> sinks_;
+  Offers<sx_pack> packs_;
 };
 
 template <class Fill>

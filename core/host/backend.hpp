@@ -1,0 +1,22 @@
+// A back end, and the kernel packs that it runs with.
+#pragma once
+
+#include <sexpgpu/abi.h>
+
+#include <vector>
+
+namespace sx::host {
+
+struct Backend {
+  const sx_backend* table;
+  std::vector<const sx_pack*> packs;  // in the order that they are asked
+};
+
+// Answers a back end's offers, and leaves `claim` alone if no pack takes the node.
+class Claimer {
+ public:
+  virtual ~Claimer() = default;
+  virtual void claim(const sx_offer& offer, sx_claim& claim) = 0;
+};
+
+}  // namespace sx::host
