@@ -1,6 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 sexpgpu_add_library(sexpgpu-file SOURCES file.cpp)
+sexpgpu_add_library(sexpgpu-metrics-line SOURCES metrics_line.cpp)
+sexpgpu_add_library(sexpgpu-resources SOURCES resources.cpp)
 sexpgpu_add_library(sexpgpu-safetensors SOURCES safetensors.cpp USES nlohmann_json::nlohmann_json)
 sexpgpu_add_library(sexpgpu-nvidia SOURCES nvidia.cpp USES ${CMAKE_DL_LIBS})
 

@@ -41,6 +41,10 @@ void File::write(std::string_view bytes) {
   }
 }
 
+void File::truncate(size_t size) {
+  if (::ftruncate(descriptor_, off_t(size)) != 0) fail("write");
+}
+
 void File::sync() {
   if (::fsync(descriptor_) != 0) fail("write");
 }
@@ -77,9 +81,24 @@ AtomicFile::AtomicFile(const fs::path& path)
 
 AtomicFile::~AtomicFile() { ::unlink(partial_path_.c_str()); }
 
+// The disk works on each piece while the next is copied, rather than on all of them in `commit`.
+void AtomicFile::write(std::string_view bytes) {
+  constexpr size_t piece = 8 << 20;
+  for (size_t start = 0; start < bytes.size(); start += piece) {
+    const std::string_view part = bytes.substr(start, piece);
+    file_.write(part);
+    unsent_ += part.size();
+    if (unsent_ < piece) continue;
+    ::sync_file_range(file_.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    unsent_ = 0;
+  }
+}
+
 void AtomicFile::commit() {
   file_.sync();
   fs::rename(partial_path_, path_);
+  // Some network file systems cannot sync a folder, and the file is in place either way.
+  ::fsync(File(fs::absolute(path_).parent_path(), O_RDONLY | O_DIRECTORY).descriptor());
 }
 
 }  // namespace sx::support

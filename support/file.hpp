@@ -21,6 +21,7 @@ class File {
 
   size_t read(std::span<char> to);  // how many bytes; 0 only at the end
   void write(std::string_view bytes);
+  void truncate(size_t size);
   void sync();
 
   // Whether no other open File holds the lock. It lasts until this one closes.
@@ -52,19 +53,20 @@ class MappedFile {
   size_t size_ = 0;
 };
 
-// A file that appears at its path whole, on `commit`, or not at all.
+// A file that appears at its path whole, on `commit`, or not at all, even if the power fails.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);
   ~AtomicFile();
 
-  void write(std::string_view bytes) { file_.write(bytes); }
+  void write(std::string_view bytes);
   void commit();
 
  private:
   std::filesystem::path path_;
   std::filesystem::path partial_path_;
   File file_;
+  size_t unsent_ = 0;  // bytes that the disk has not been told to take
 };
 
 }  // namespace sx::support

@@ -50,7 +50,7 @@ sx_array parse_tensor(const std::string& name, const json& entry, std::string_vi
 
 }  // namespace
 
-std::vector<StoredTensor> parse_safetensors(std::string_view file) {
+std::vector<StoredTensor> parse_safetensors(std::string_view file, Metadata* metadata) {
   if (file.size() <= length_bytes || file[length_bytes] != '{') fail("not a safetensors file");
   uint64_t length = 0;
   std::memcpy(&length, file.data(), length_bytes);
@@ -62,8 +62,11 @@ std::vector<StoredTensor> parse_safetensors(std::string_view file) {
   try {
     const json header = json::parse(file.substr(0, length));
     for (const auto& [name, entry] : header.items()) {
-      if (name == "__metadata__") continue;
-      tensors.push_back({name, parse_tensor(name, entry, file.substr(length))});
+      if (name != "__metadata__") {
+        tensors.push_back({name, parse_tensor(name, entry, file.substr(length))});
+      } else if (metadata != nullptr) {
+        *metadata = entry.get<Metadata>();
+      }
     }
   } catch (const json::exception& failure) {
     fail("the safetensors header is damaged: {}", failure.what());
@@ -71,8 +74,10 @@ std::vector<StoredTensor> parse_safetensors(std::string_view file) {
   return tensors;
 }
 
-std::string safetensors_header(const std::vector<std::pair<std::string, Type>>& tensors) {
-  json header{{"__metadata__", {{"format", "pt"}}}};
+std::string safetensors_header(const std::vector<std::pair<std::string, Type>>& tensors,
+                               const Metadata& metadata) {
+  json header{{"__metadata__", metadata}};
+  header["__metadata__"]["format"] = "pt";
   int64_t offset = 0;
   for (const auto& [name, type] : tensors) {
     header[name] = {{"dtype", storage_names.at(storage_of(type.dtype))},

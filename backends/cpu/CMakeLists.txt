@@ -10,5 +10,5 @@ sexpgpu_add_plugin(devices/cpu
           codegen/attention.cpp codegen/blocks.cpp codegen/function.cpp codegen/math.cpp
           codegen/matrix.cpp codegen/operations.cpp codegen/ordered.cpp codegen/pack.cpp
           codegen/product.cpp codegen/scope.cpp codegen/sweep.cpp codegen/value.cpp
-  USES sexpgpu-backend-common Threads::Threads ${llvm_libfiles})
+  USES sexpgpu-backend-common sexpgpu-resources Threads::Threads ${llvm_libfiles})
 target_include_directories(plugin-devices-cpu SYSTEM PRIVATE ${llvm_includedir})

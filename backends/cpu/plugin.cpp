@@ -6,6 +6,7 @@
 #include "backends/common/describe.hpp"
 #include "backends/cpu/executable.hpp"
 #include "backends/cpu/memory.hpp"
+#include "support/resources.hpp"
 
 namespace sx::cpu {
 namespace {
@@ -38,6 +39,7 @@ class Device {
       throw std::runtime_error(std::string("this processor cannot run ") + options.target);
   }
 
+  static int64_t capacity() { return support::usable_memory(); }
   static void* allocate(size_t bytes) { return cpu::allocate(bytes).release(); }
   static void release(void* buffer) { Free()(buffer); }
   static void upload(void* buffer, const void* from, size_t bytes) {

@@ -1,6 +1,7 @@
 #include "core/cli/common_flags.hpp"
 
 #include "core/cli/environment.hpp"
+#include "support/resources.hpp"
 
 namespace sx::cli {
 
@@ -39,7 +40,7 @@ std::string DeviceFlags::backend() const {
 }
 
 host::DeviceOptions DeviceFlags::options() const {
-  return {.threads = threads ? uint32_t(*threads) : usable_cpus(),
+  return {.threads = threads ? uint32_t(*threads) : support::usable_cpus(),
           .target = split_at_colon(device.value_or(default_device())).second,
           .cache_folder = cache_folder()};
 }

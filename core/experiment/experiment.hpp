@@ -18,7 +18,8 @@ struct Settings {
   int64_t microbatches = 1;
   sx_dtype precision = SX_F32;  // of products
   int64_t seed = 0;
-  int64_t eval_every = 0;  // 0: only after the last step
+  int64_t eval_every = 0;        // 0: only after the last step
+  int64_t checkpoint_every = 0;  // 0: by the clock
   std::optional<double> clip_norm;
   std::optional<std::filesystem::path> weights;
 };

@@ -154,7 +154,7 @@ data::TokenizerSpec to_tokenizer(const Record& tokenizer) {
 
 Settings to_settings(const Record& run) {
   const Fields fields(run);
-  fields.refuse({"epochs", "checkpoint-every"});
+  fields.refuse({"epochs"});
   const Value precision = run["precision"];
   const bool is_bf16 = same_atom(precision, Keyword{intern("bf16")});
   if (!is_bf16 && !same_atom(precision, Keyword{intern("f32")})) {
@@ -167,6 +167,9 @@ Settings to_settings(const Record& run) {
   settings.precision = is_bf16 ? SX_BF16 : SX_F32;
   settings.seed = fields.read("seed", as_integer);
   if (fields.has("eval-every")) settings.eval_every = fields.read("eval-every", as_size);
+  if (fields.has("checkpoint-every")) {
+    settings.checkpoint_every = fields.read("checkpoint-every", as_size);
+  }
   if (fields.has("weights")) settings.weights = fields.folder() / fields.read("weights", as_string);
   if (fields.has("clip-norm")) {
     settings.clip_norm = fields.read("clip-norm", as_number);

@@ -21,8 +21,9 @@ std::shared_ptr<Claimer> claimer_for(const Backend& backend, const DeviceOptions
   return backend.packs.empty() ? nullptr : std::make_shared<Packs>(backend, options, will_run);
 }
 
-sx_program to_program(const sx_graph& graph, size_t state_count, Claimer* claimer) {
-  sx_program program{sizeof(sx_program), uint32_t(state_count), &graph};
+sx_program to_program(const sx_graph& graph, size_t state_count, int64_t working_limit,
+                      Claimer* claimer) {
+  sx_program program{sizeof(sx_program), uint32_t(state_count), &graph, working_limit};
   if (claimer == nullptr) return program;
   program.packs = reinterpret_cast<sx_packs*>(claimer);
   program.offer = [](sx_packs* packs, auto* offer, sx_claim* claim, auto* error) {
@@ -39,6 +40,12 @@ Kernel copy_of(const sx_kernel_info& info) {
   return kernel;
 }
 
+std::optional<Fault> copy_of(const sx_fault& fault) {
+  if (fault.node == nullptr) return std::nullopt;
+  const sx_node& check = *fault.node;
+  return Fault{check.name, check.origin, check.type, fault.turn, fault.position, fault.value};
+}
+
 sx_plan_visitor collect_into(Plan& plan, bool with_code) {
   return {.size = sizeof(sx_plan_visitor),
           .wants_code = with_code,
@@ -53,11 +60,11 @@ sx_plan_visitor collect_into(Plan& plan, bool with_code) {
 }  // namespace
 
 Plan describe(const Backend& backend, const DeviceOptions& options, const sx_graph& graph,
-              size_t state_count, bool with_code) {
+              size_t state_count, bool with_code, int64_t working_limit) {
   Plan plan;
   const sx_device_options abi_options = to_abi(options);
   const auto claimer = claimer_for(backend, options, false);
-  const sx_program program = to_program(graph, state_count, claimer.get());
+  const sx_program program = to_program(graph, state_count, working_limit, claimer.get());
   const sx_plan_visitor visitor = collect_into(plan, with_code);
   call(backend.table->describe, &abi_options, &program, &visitor);
   return plan;
@@ -87,13 +94,15 @@ void Device::download(void* to, const Buffer& buffer, size_t bytes) {
   call(backend_->download, device_.get(), to, buffer.get(), bytes);
 }
 
-Executable Device::compile(std::shared_ptr<const sx_graph> graph, size_t state_count) {
-  return compile_with(make_claimer_(), std::move(graph), state_count);
+Executable Device::compile(std::shared_ptr<const sx_graph> graph, size_t state_count,
+                           int64_t working_limit) {
+  return compile_with(make_claimer_(), std::move(graph), state_count, working_limit);
 }
 
 Executable Device::compile_with(std::shared_ptr<Claimer> claimer,
-                                std::shared_ptr<const sx_graph> graph, size_t state_count) {
-  const sx_program program = to_program(*graph, state_count, claimer.get());
+                                std::shared_ptr<const sx_graph> graph, size_t state_count,
+                                int64_t working_limit) {
+  const sx_program program = to_program(*graph, state_count, working_limit, claimer.get());
   sx_executable* executable = nullptr;
   call(backend_->compile, device_.get(), &program, &executable);
   return {executable, [destroy = backend_->destroy, device = device_.get(),
@@ -110,9 +119,30 @@ void Device::execute(const Executable& executable, const std::vector<void*>& inp
 std::optional<Fault> Device::synchronize() {
   sx_fault fault{.size = sizeof fault};
   call(backend_->synchronize, device_.get(), &fault);
-  if (fault.node == nullptr) return std::nullopt;
-  const sx_node& check = *fault.node;
-  return Fault{check.name, check.origin, check.type, fault.turn, fault.position, fault.value};
+  return copy_of(fault);
+}
+
+void Device::post(const std::vector<void*>& buffers) {
+  if (backend_->post == nullptr) return;
+  call(backend_->post, device_.get(), uint32_t(buffers.size()), buffers.data());
+}
+
+std::optional<Fault> Device::collect(const std::vector<void*>& buffers, float* values) {
+  if (backend_->collect != nullptr) {
+    sx_fault fault{.size = sizeof fault};
+    call(backend_->collect, device_.get(), values, &fault);
+    return copy_of(fault);
+  }
+  if (auto fault = synchronize()) return fault;
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    call(backend_->download, device_.get(), &values[i], buffers[i], sizeof(float));
+  }
+  return std::nullopt;
+}
+
+std::optional<int64_t> Device::capacity() {
+  if (backend_->capacity == nullptr) return std::nullopt;
+  return backend_->capacity(device_.get());
 }
 
 Plan Device::profile(const Executable& executable) {

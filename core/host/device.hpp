@@ -46,8 +46,9 @@ struct Fault {
 };
 
 // How `backend` would run a graph whose first `state_count` inputs are states. Opens no device.
+// `working_limit` is as in sx_program.
 Plan describe(const Backend& backend, const DeviceOptions& options, const sx_graph& graph,
-              size_t state_count, bool with_code = false);
+              size_t state_count, bool with_code = false, int64_t working_limit = 0);
 
 // These must go before their device.
 using Buffer = std::unique_ptr<void, std::function<void(void*)>>;
@@ -62,10 +63,11 @@ class Device {
   void download(void* to, const Buffer& buffer, size_t bytes);
 
   // The executable keeps its graph alive.
-  Executable compile(std::shared_ptr<const sx_graph> graph, size_t state_count = 0);
+  Executable compile(std::shared_ptr<const sx_graph> graph, size_t state_count = 0,
+                     int64_t working_limit = 0);
   // With kernels from `claimer`, if it is not null, rather than from the back end's packs.
   Executable compile_with(std::shared_ptr<Claimer> claimer, std::shared_ptr<const sx_graph> graph,
-                          size_t state_count = 0);
+                          size_t state_count = 0, int64_t working_limit = 0);
 
   // A Buffer::get() for every input and every output; those of the states are in both.
   void execute(const Executable& executable, const std::vector<void*>& inputs,
@@ -73,6 +75,17 @@ class Device {
 
   // Waits for all that was asked so far, and returns the first check that failed.
   std::optional<Fault> synchronize();
+
+  // `post` asks for the f32 in each buffer, as it is after all that was asked so far. `collect`,
+  // given the same buffers, waits for the oldest post, and returns the first check that had failed.
+  void post(const std::vector<void*>& buffers);
+  std::optional<Fault> collect(const std::vector<void*>& buffers, float* values);
+
+  // How many posts may be outstanding: more than one if the device works while the host goes on.
+  size_t queue_depth() const { return backend_->post != nullptr ? 2 : 1; }
+
+  // In bytes, where the device knows it.
+  std::optional<int64_t> capacity();
 
   Plan profile(const Executable& executable);
 

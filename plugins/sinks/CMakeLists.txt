@@ -1,1 +1,1 @@
-sexpgpu_add_plugin(sinks/jsonl SOURCES jsonl.cpp replacement.cpp USES sexpgpu-file)
+sexpgpu_add_plugin(sinks/jsonl SOURCES jsonl.cpp replacement.cpp USES sexpgpu-file sexpgpu-metrics-line)

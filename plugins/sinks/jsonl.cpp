@@ -1,12 +1,10 @@
 // "jsonl": a JSON object on a line for each step and each evaluation.
-#include <array>
-#include <charconv>
-#include <cmath>
 #include <sexpgpu/plugin.hpp>
 #include <sexpgpu/sink.hpp>
 #include <utility>
 
 #include "plugins/sinks/replacement.hpp"
+#include "support/metrics_line.hpp"
 
 namespace {
 
@@ -21,46 +19,11 @@ class JsonlWriter {
  public:
   explicit JsonlWriter(const char* path) : file_(path, holds_metrics) {}
 
-  void write(const sx_metrics& metrics) {
-    pending_ += line_start;
-    append_digits(metrics.step);
-    for (uint32_t i = 0; i < metrics.count; ++i) {
-      pending_ += ", \"";
-      append_escaped(metrics.names[i]);
-      pending_ += "\": ";
-      append_number(metrics.values[i]);
-    }
-    pending_ += "}\n";
-  }
-
+  void write(const sx_metrics& metrics) { sx::support::append_metrics_line(pending_, metrics); }
   void flush() { file_.write(std::exchange(pending_, {})); }
   void commit() { file_.commit(); }
 
  private:
-  void append_escaped(std::string_view name) {
-    for (const char letter : name) {
-      if (letter == '"' || letter == '\\') pending_ += '\\';
-      pending_ += letter;
-    }
-  }
-
-  // Counts stay integers, where the shortest form of a million would be 1e+06.
-  void append_number(double value) {
-    if (!std::isfinite(value)) {
-      pending_ += "null";
-    } else if (value == std::trunc(value) && std::abs(value) < 0x1p53) {
-      append_digits(int64_t(value));
-    } else {
-      append_digits(value);
-    }
-  }
-
-  template <class Number>
-  void append_digits(Number number) {
-    std::array<char, 32> digits;
-    pending_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
-  }
-
   sx::sinks::Replacement file_;
   std::string pending_;
 };

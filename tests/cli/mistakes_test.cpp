@@ -1,4 +1,4 @@
-#include "core/cli/environment.hpp"
+#include "support/resources.hpp"
 #include "tests/cli/process.hpp"
 
 namespace sx::test {
@@ -94,16 +94,20 @@ TEST_F(Quickstart, AnswersHelpAndVersion) {
   EXPECT_THAT(help.out, HasSubstr("--metrics SINK"));
 }
 
-TEST_F(InScratchFolder, TheTightestCpuQuotaCounts) {
+TEST_F(InScratchFolder, TheTightestQuotaCounts) {
   write_file("v2/cpu.max", "max 100000\n");
-  EXPECT_EQ(cli::cpu_quota("v2", "/"), std::nullopt);
+  EXPECT_EQ(support::cpu_quota("v2", "/"), std::nullopt);
   write_file("v2/jobs/cpu.max", "250000 100000\n");
   write_file("v2/jobs/mine/cpu.max", "800000 100000\n");
-  EXPECT_EQ(cli::cpu_quota("v2", "/jobs/mine"), 3);
+  EXPECT_EQ(support::cpu_quota("v2", "/jobs/mine"), 3);
 
   write_file("v1/cpu.cfs_quota_us", "50000\n");
   write_file("v1/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(cli::cpu_quota("v1", "/outside/the/container"), 1);
+  EXPECT_EQ(support::cpu_quota("v1", "/outside/the/container"), 1);
+
+  write_file("v2/jobs/memory.max", "4096\n");
+  write_file("v2/jobs/mine/memory.max", "max\n");
+  EXPECT_EQ(support::memory_quota("v2", "/jobs/mine"), 4096);
 }
 
 }  // namespace

@@ -133,6 +133,9 @@ PIN(sx_backend, destroy, 80);
 PIN(sx_backend, execute, 88);
 PIN(sx_backend, synchronize, 96);
 PIN(sx_backend, profile, 104);
+PIN(sx_backend, capacity, 112);
+PIN(sx_backend, post, 120);
+PIN(sx_backend, collect, 128);
 
 PIN(sx_module, size, 0);
 PIN(sx_module, name, 8);

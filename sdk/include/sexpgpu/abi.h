@@ -281,7 +281,8 @@ typedef struct sx_device sx_device;
 typedef struct sx_executable sx_executable;
 
 /* Buffers are device addresses, which the host never reads. Calls take effect in order, but only
- * `download` and `synchronize` must wait. Buffers and executables go before their device. */
+ * `download`, `synchronize` and `collect` must wait; `upload` is done with `from` on return.
+ * Buffers and executables go before their device. */
 typedef struct sx_backend {
   uint32_t size;
   const char* name;
@@ -301,6 +302,16 @@ typedef struct sx_backend {
                        const sx_error*);
   sx_status (*synchronize)(sx_device*, sx_fault* fault, const sx_error*);
   sx_status (*profile)(sx_device*, sx_executable*, const sx_plan_visitor*, const sx_error*);
+
+  /* May be null. The most bytes that buffers and working memory can take together. For a device on
+   * which `allocate` may succeed though the memory is not there. */
+  int64_t (*capacity)(sx_device*);
+
+  /* Null unless the device works while the host goes on; then the host keeps it a step ahead.
+   * `post` queues a copy of the fault, and of one f32 from each buffer, and does not wait.
+   * `collect` waits only for the oldest post not yet collected. At most two are outstanding. */
+  sx_status (*post)(sx_device*, uint32_t count, void* const* buffers, const sx_error*);
+  sx_status (*collect)(sx_device*, float* values, sx_fault* fault, const sx_error*);
 } sx_backend;
 
 /* Modules ------------------------------------------------------------------------------------- */
@@ -386,7 +397,7 @@ typedef struct sx_sink {
   void (*close)(sx_writer*);
   sx_status (*write)(sx_writer*, const sx_metrics*, const sx_error*); /* may only buffer */
   sx_status (*flush)(sx_writer*, const sx_error*);
-  sx_status (*commit)(sx_writer*, const sx_error*); /* follows the last flush */
+  sx_status (*commit)(sx_writer*, const sx_error*); /* follows a flush; writes may go on */
 } sx_sink;
 
 /* Plugins ------------------------------------------------------------------------------------- */

@@ -11,9 +11,16 @@
 //   void execute(Executable&, void* const* inputs, void* const* outputs);
 //   void synchronize(sx_fault&);
 //   void profile(Executable&, const sx_plan_visitor&);
+//
+// It may have:
+//
+//   int64_t capacity();
+//   void post(std::span<void* const> buffers);
+//   void collect(float* values, sx_fault&);
 #pragma once
 
 #include <sexpgpu/error.hpp>
+#include <span>
 
 namespace sx {
 
@@ -61,6 +68,17 @@ sx_backend make_backend(const char* name) {
   backend.profile = [](sx_device* device, sx_executable* executable, auto* visitor, auto* error) {
     return guarded(error, [&] { self(device)->profile(*own(executable), *visitor); });
   };
+  if constexpr (requires { &Device::capacity; }) {
+    backend.capacity = [](sx_device* device) { return self(device)->capacity(); };
+  }
+  if constexpr (requires { &Device::post; }) {
+    backend.post = [](sx_device* device, uint32_t count, void* const* buffers, auto* error) {
+      return guarded(error, [&] { self(device)->post({buffers, count}); });
+    };
+    backend.collect = [](sx_device* device, float* values, sx_fault* fault, auto* error) {
+      return guarded(error, [&] { self(device)->collect(values, *fault); });
+    };
+  }
   return backend;
 }
 
