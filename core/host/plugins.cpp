@@ -31,6 +31,7 @@ const Kind devices{"device", "devices", {".so"}};
 const Kind encodings{"encoding", "encodings", {".so"}};
 const Kind sinks{"sink", "sinks", {".so"}};
 const Kind packs{"kernel pack", "packs", {".so"}};
+const Kind tokenizers{"tokenizer", "tokenizers", {".so"}};
 
 constexpr int deepest_listed_folder = 2;
 
@@ -38,6 +39,7 @@ auto modules_of(const sx_plugin& it) { return std::span(it.modules, it.module_co
 auto backends_of(const sx_plugin& it) { return std::span(it.backends, it.backend_count); }
 auto encodings_of(const sx_plugin& it) { return std::span(it.encodings, it.encoding_count); }
 auto sinks_of(const sx_plugin& it) { return std::span(it.sinks, it.sink_count); }
+auto tokenizers_of(const sx_plugin& it) { return std::span(it.tokenizers, it.tokenizer_count); }
 
 // A name comes from an experiment, which must not reach a library outside the plugin folders.
 bool stays_inside(const fs::path& name) {
@@ -46,7 +48,7 @@ bool stays_inside(const fs::path& name) {
 
 bool is_module_name(const std::string& name) {
   return std::ranges::none_of(
-      std::array{&devices, &encodings, &sinks, &packs},
+      std::array{&devices, &encodings, &sinks, &packs, &tokenizers},
       [&](const Kind* kind) { return name.starts_with(kind->subfolder + "/"); });
 }
 
@@ -172,6 +174,10 @@ const sx_encoding& Plugins::encoding(const std::string& name) {
 
 const sx_sink& Plugins::sink(const std::string& name) {
   return state_->find(sinks, sinks_of, name);
+}
+
+const sx_tokenizer& Plugins::tokenizer(const std::string& name) {
+  return state_->find(tokenizers, tokenizers_of, name);
 }
 
 }  // namespace sx::host

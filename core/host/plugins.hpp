@@ -37,8 +37,9 @@ class Plugins {
   // "cpu" is devices/cpu.so. Its packs are those loaded so far, in order, then all in packs/cpu/.
   Backend backend(const std::string& name);
 
-  const sx_encoding& encoding(const std::string& name);  // "text" is encodings/text.so
-  const sx_sink& sink(const std::string& name);          // "jsonl" is sinks/jsonl.so
+  const sx_encoding& encoding(const std::string& name);    // "text" is encodings/text.so
+  const sx_sink& sink(const std::string& name);            // "jsonl" is sinks/jsonl.so
+  const sx_tokenizer& tokenizer(const std::string& name);  // "gpt2" is tokenizers/gpt2.so
 
  private:
   struct State;

@@ -4,7 +4,7 @@
 #define PIN(type, member, offset) \
   _Static_assert(offsetof(type, member) == (offset), #type "." #member)
 
-_Static_assert(SX_BOOL == 5 && SX_RESULT == 47 && SX_STORED_F64 == 12, "enumerations only grow");
+_Static_assert(SX_BOOL == 5 && SX_RESULT == 47 && SX_STORED_TEXT == 13, "enumerations only grow");
 _Static_assert(sizeof(sx_type) == 72 && sizeof(sx_array) == 80 && sizeof(sx_layout) == 144,
                "these carry no size");
 
@@ -150,6 +150,7 @@ PIN(sx_block, size, 0);
 PIN(sx_block, column_count, 4);
 PIN(sx_block, columns, 8);
 PIN(sx_block, number, 16);
+PIN(sx_block, offset, 24);
 
 PIN(sx_encoding, size, 0);
 PIN(sx_encoding, is_table, 4);
@@ -159,6 +160,22 @@ PIN(sx_encoding, open, 24);
 PIN(sx_encoding, close, 32);
 PIN(sx_encoding, next, 40);
 PIN(sx_encoding, read, 48);
+PIN(sx_encoding, seek, 56);
+PIN(sx_encoding, release_pages, 64);
+
+PIN(sx_tokens, size, 0);
+PIN(sx_tokens, ids, 8);
+PIN(sx_tokens, count, 16);
+PIN(sx_tokens, consumed, 24);
+
+PIN(sx_tokenizer, size, 0);
+PIN(sx_tokenizer, name, 8);
+PIN(sx_tokenizer, open, 16);
+PIN(sx_tokenizer, close, 24);
+PIN(sx_tokenizer, id_count, 32);
+PIN(sx_tokenizer, end_of_text, 40);
+PIN(sx_tokenizer, encode, 48);
+PIN(sx_tokenizer, decode, 56);
 
 PIN(sx_metrics, size, 0);
 PIN(sx_metrics, count, 4);
@@ -191,3 +208,5 @@ PIN(sx_plugin, sink_count, 56);
 PIN(sx_plugin, sinks, 64);
 PIN(sx_plugin, pack_count, 72);
 PIN(sx_plugin, packs, 80);
+PIN(sx_plugin, tokenizer_count, 88);
+PIN(sx_plugin, tokenizers, 96);

@@ -338,7 +338,8 @@ typedef enum sx_storage {
   SX_STORED_F16,
   SX_STORED_BF16,
   SX_STORED_F32,
-  SX_STORED_F64
+  SX_STORED_F64,
+  SX_STORED_TEXT /* the bytes of one UTF-8 string, at rank 1, for the host to tokenize */
 } sx_storage;
 
 /* Row-major without gaps. Sizes may be 0. The host checks the shape and converts the elements. */
@@ -355,6 +356,7 @@ typedef struct sx_block {
   uint32_t column_count;
   const char* const* columns;
   int64_t number; /* of the line or record, from 1; 0 at the end of the file */
+  int64_t offset; /* for `seek`: the bytes before the block, once decompressed */
 } sx_block;
 
 typedef struct sx_reader sx_reader;
@@ -373,7 +375,39 @@ typedef struct sx_encoding {
   /* If one block is at fault, sets its number before failing. */
   sx_status (*next)(sx_reader*, sx_block* block, const sx_error*);
   sx_status (*read)(sx_reader*, uint32_t column, sx_array* array, const sx_error*);
+  /* Null, or a stream's way to skip ahead: `next` then gives the block that had these two. */
+  sx_status (*seek)(sx_reader*, int64_t offset, int64_t number, const sx_error*);
+  /* Null, or a table's way to give back the memory of the pages read so far. They stay readable. */
+  void (*release_pages)(sx_reader*);
 } sx_encoding;
+
+/* Tokenizers ---------------------------------------------------------------------------------- */
+
+typedef struct sx_tokens {
+  uint32_t size;
+  const int32_t* ids;
+  size_t count;
+  size_t consumed; /* the bytes that they stand for; on failure, those before the one at fault */
+} sx_tokens;
+
+typedef struct sx_vocabulary sx_vocabulary;
+
+/* The ids and bytes that a call gives last until the next call on that vocabulary. */
+typedef struct sx_tokenizer {
+  uint32_t size;
+  const char* name;
+  sx_status (*open)(const char* const* files, uint32_t count, sx_vocabulary** vocabulary,
+                    const sx_error*);
+  void (*close)(sx_vocabulary*);
+  int32_t (*id_count)(sx_vocabulary*);
+  int32_t (*end_of_text)(sx_vocabulary*);
+  /* If more text follows, it leaves the end whose ids that could change; the host passes that
+   * again. So a text has the same ids wherever it is cut, even inside a character. */
+  sx_status (*encode)(sx_vocabulary*, const char* text, size_t length, uint32_t more_follows,
+                      sx_tokens* tokens, const sx_error*);
+  sx_status (*decode)(sx_vocabulary*, int32_t id, const char** bytes, size_t* length,
+                      const sx_error*);
+} sx_tokenizer;
 
 /* Sinks --------------------------------------------------------------------------------------- */
 
@@ -421,6 +455,8 @@ typedef struct sx_plugin {
   const sx_sink* const* sinks;
   uint32_t pack_count;
   const sx_pack* const* packs;
+  uint32_t tokenizer_count;
+  const sx_tokenizer* const* tokenizers;
 } sx_plugin;
 
 /* The one symbol that a plugin exports. It returns null after reporting an error. */

@@ -5,6 +5,8 @@
 //   explicit Reader(const char* path);
 //   void next(sx_block&);  // leaves the block as it is at the end of the file
 //   sx_array read(uint32_t column);
+//   void seek(int64_t offset, int64_t number);  // optional
+//   void release_pages();                       // optional
 #pragma once
 
 #include <sexpgpu/error.hpp>
@@ -13,7 +15,7 @@
 namespace sx {
 
 constexpr int64_t size_of(sx_storage storage) {
-  return std::array{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8}.at(storage);
+  return std::array{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 1}.at(storage);
 }
 
 constexpr sx_storage storage_of(sx_dtype dtype) {
@@ -48,6 +50,14 @@ sx_encoding make_encoding(const char* name) {
   encoding.read = [](sx_reader* reader, uint32_t column, sx_array* array, auto* error) {
     return guarded(error, [&] { *array = self(reader)->read(column); });
   };
+  if constexpr (requires { &Reader::seek; }) {
+    encoding.seek = [](sx_reader* reader, int64_t offset, int64_t number, auto* error) {
+      return guarded(error, [&] { self(reader)->seek(offset, number); });
+    };
+  }
+  if constexpr (requires { &Reader::release_pages; }) {
+    encoding.release_pages = [](sx_reader* reader) { self(reader)->release_pages(); };
+  }
   return encoding;
 }
 

@@ -26,6 +26,9 @@ class Plugin {
   }
   void add(const sx_sink& sink) { sinks_.add(sink, table_.sinks, table_.sink_count); }
   void add(const sx_pack& pack) { packs_.add(pack, table_.packs, table_.pack_count); }
+  void add(const sx_tokenizer& tokenizer) {
+    tokenizers_.add(tokenizer, table_.tokenizers, table_.tokenizer_count);
+  }
 
   const sx_plugin* table() {
     table_.size = sizeof table_;
@@ -52,6 +55,7 @@ class Plugin {
   Offers<sx_encoding> encodings_;
   Offers<sx_sink> sinks_;
   Offers<sx_pack> packs_;
+  Offers<sx_tokenizer> tokenizers_;
 };
 
 template <class Fill>
