@@ -80,6 +80,8 @@ const sx_origin* Builder::origin() const { return state_->origin; }
 const sx_node& Builder::node(Id id) const { return state_->nodes.at(id); }
 Type Builder::type(Id id) const { return node(id).type; }
 
+Id Builder::size() const { return Id(state_->nodes.size()); }
+
 Type Builder::make_type(sx_dtype dtype, const Shape& shape) const {
   return checked_type(dtype, shape, origin());
 }

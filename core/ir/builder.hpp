@@ -31,6 +31,7 @@ class Builder {
 
   const sx_node& node(Id id) const;  // stays valid as nodes are added
   Type type(Id id) const;
+  Id size() const;  // the id that the next new node gets
 
   Id input(const Type& type);  // always a new node
   Id constant(const Type& type, const std::vector<double>& elements);

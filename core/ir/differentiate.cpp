@@ -4,8 +4,10 @@
 #include <unordered_set>
 
 #include "core/ir/canonical.hpp"
+#include "core/ir/dependents.hpp"
 #include "core/ir/derivatives.hpp"
 #include "core/ir/liveness.hpp"
+#include "core/ir/recurrence.hpp"
 #include "core/ir/term.hpp"
 
 namespace sx::ir {
@@ -14,20 +16,20 @@ namespace {
 // One for each operand or result. Those that are zero or unwanted are absent.
 using Gradients = std::vector<std::optional<Id>>;
 
-Ids joined(Ids first, const Ids& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 Ids inputs_like(Builder& builder, const sx_graph& graph) {
   Ids inputs;
   for (Id id = 0; id < graph.input_count; ++id) inputs.push_back(builder.input(type_at(graph, id)));
   return inputs;
 }
 
+struct Rerun {
+  Ids results;
+  Gradients gradients;
+};
+
 // Runs `graph` again and differentiates it in the `wanted` arguments.
-Gradients through_graph(Builder& builder, const sx_graph& graph, Ids arguments, const Mask& wanted,
-                        const Gradients& of_outputs) {
+Rerun through_graph(Builder& builder, const sx_graph& graph, Ids arguments, const Mask& wanted,
+                    const Gradients& of_outputs) {
   Ids variables;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (wanted[i]) variables.push_back(arguments[i] = builder.variable(arguments[i]));
@@ -45,7 +47,7 @@ Gradients through_graph(Builder& builder, const sx_graph& graph, Ids arguments, 
   for (size_t i = 0, next = 0; i < arguments.size(); ++i) {
     if (wanted[i]) gradients[i] = found[next++];
   }
-  return gradients;
+  return {results, gradients};
 }
 
 Gradients through_composite(Builder& builder, Id id, const Mask& wanted,
@@ -55,106 +57,92 @@ Gradients through_composite(Builder& builder, Id id, const Mask& wanted,
   const auto first = of_results[0];
   const auto absent = std::ranges::count(of_results, std::optional<Id>());
   if (node.subgraph_count < 2 || !first || absent + 1 < std::ssize(of_results)) {
-    return through_graph(builder, *node.subgraphs[0], arguments, wanted, of_results);
+    return through_graph(builder, *node.subgraphs[0], arguments, wanted, of_results).gradients;
   }
   const Ids given = joined(joined(arguments, builder.results(id)), {*first});
   const Ids gradients = builder.call(*node.subgraphs[1], given);
   return {gradients.begin(), gradients.end()};
 }
 
-// Runs a loop again, to stack the values that it carries into each turn.
-Ids carried_history(Builder& builder, const sx_node& loop) {
+// The values that a loop carries into each turn. Unless it stacks them itself, it runs again.
+Ids carried_history(Builder& builder, Id id) {
+  const sx_node& loop = builder.node(id);
   const int64_t turns = loop.attributes[0], carried = loop.attributes[1];
+  const auto stacked = outputs(*loop.subgraphs[0]).subspan(carried);
+  Ids history;
+  for (Id input = 1; input <= carried; ++input) {
+    const auto found = std::ranges::find(stacked, input);
+    if (found == stacked.end()) break;
+    history.push_back(builder.results(id)[carried + (found - stacked.begin())]);
+  }
+  if (std::ssize(history) == carried) return history;
+
   Builder body;
   const Ids inputs = inputs_like(body, *loop.subgraphs[0]);
-  Ids outputs = body.call(*loop.subgraphs[0], inputs);
-  outputs.resize(carried);
-  outputs.insert(outputs.end(), inputs.begin() + 1, inputs.begin() + 1 + carried);
+  Ids next = body.call(*loop.subgraphs[0], inputs);
+  next.resize(carried);
+  next.insert(next.end(), inputs.begin() + 1, inputs.begin() + 1 + carried);
   const Id* first_fixed = loop.operands + carried;
-  const Ids results =
-      builder.loop(turns, body.extract(inputs, outputs), {loop.operands, first_fixed},
-                   {first_fixed, loop.operands + loop.operand_count});
+  const Ids results = builder.loop(turns, body.extract(inputs, next), {loop.operands, first_fixed},
+                                   {first_fixed, loop.operands + loop.operand_count});
   return {results.begin() + carried, results.end()};
 }
 
-// A loop that goes through the turns of another from last to first.
-class ReverseLoop {
- public:
-  ReverseLoop(Builder& outer, int64_t turns)
-      : outer_(outer), turns_(turns), turn_(body_.input({SX_I64, {}})) {
-    body_.set_origin(outer.origin());
-  }
-
-  Builder& body() { return body_; }
-  Id forward_turn() { return double(turns_ - 1) - Term{body_, turn_}; }
-
-  // These bring a value from outside into the body.
-  Id carry(Id first) { return admit(carried_, first); }
-  Id fix(Id value) { return admit(fixed_, value); }
-  Id unstack(Id stack) { return body_.gather(fix(stack), forward_turn()); }
-
-  // The last carried values, given the next ones in the order that they were brought in.
-  Ids finish(const Ids& next) {
-    const Ids inputs = joined(joined({turn_}, carried_.inside), fixed_.inside);
-    return outer_.loop(turns_, body_.extract(inputs, next), carried_.outside, fixed_.outside);
-  }
-
- private:
-  struct Operands {
-    Ids outside, inside;
-  };
-
-  Id admit(Operands& group, Id value) {
-    group.outside.push_back(value);
-    return group.inside.emplace_back(body_.input(outer_.type(value)));
-  }
-
-  Builder& outer_;
-  Builder body_;
-  int64_t turns_;
-  Id turn_;
-  Operands carried_, fixed_;
-};
-
-// The reverse loop carries the gradient of each carried value, and a total for each fixed one.
+// A reverse loop goes through the turns from last to first. It carries the gradient of each carried
+// value, and a total for each fixed one.
 Gradients through_loop(Builder& builder, Id id, Mask wanted, const Gradients& of_results) {
   const sx_node& loop = builder.node(id);
   const auto carried = size_t(loop.attributes[1]);
   Mask seeded;
   for (const auto& gradient : of_results) seeded.push_back(gradient.has_value());
   const GraphUse use = loop_use(loop, seeded);
-  const Ids history = carried_history(builder, loop);
+  const Ids history = carried_history(builder, id);
 
-  ReverseLoop reverse(builder, loop.attributes[0]);
-  Ids arguments{reverse.forward_turn()}, running(loop.operand_count);
+  Recurrence reverse{.turns = loop.attributes[0], .turn = builder.input({SX_I64, {}})};
+  const Id forward_turn = double(reverse.turns - 1) - Term{builder, reverse.turn};
+  const auto unstack = [&](Id stack) { return builder.gather(stack, forward_turn); };
+  Ids arguments{forward_turn};
   Gradients of_outputs(of_results.size());
   for (size_t i = 0; i < loop.operand_count; ++i) {
     const Type type = builder.type(loop.operands[i]);
-    arguments.push_back(i < carried ? reverse.unstack(history[i]) : reverse.fix(loop.operands[i]));
+    arguments.push_back(i < carried ? unstack(history[i]) : loop.operands[i]);
     wanted[i] = use.inputs[i + 1] && (i < carried ? is_float(type.dtype) : wanted[i]);
     if (!wanted[i]) continue;
     const Id zeros = builder.full(type, 0);
-    running[i] = reverse.carry(i < carried ? of_results[i].value_or(zeros) : zeros);
-    if (i < carried) of_outputs[i] = running[i];
+    reverse.first.push_back(i < carried ? of_results[i].value_or(zeros) : zeros);
+    reverse.carried.push_back(builder.input(type));
+    if (i < carried) of_outputs[i] = reverse.carried.back();
   }
   for (size_t i = carried; i < of_results.size(); ++i) {
-    if (const auto stack = of_results[i]) of_outputs[i] = reverse.unstack(*stack);
+    if (const auto stack = of_results[i]) of_outputs[i] = unstack(*stack);
   }
 
   Mask wanted_inputs = wanted;
   wanted_inputs.insert(wanted_inputs.begin(), false);
-  Builder& body = reverse.body();
-  const Gradients of_inputs =
-      through_graph(body, *loop.subgraphs[0], arguments, wanted_inputs, of_outputs);
-  Ids next;
+  const Rerun turn =
+      through_graph(builder, *loop.subgraphs[0], arguments, wanted_inputs, of_outputs);
   for (size_t i = 0; i < loop.operand_count; ++i) {
-    if (const auto gradient = of_inputs[i + 1]) {
-      next.push_back(i < carried ? *gradient : body.pointwise(SX_ADD, {running[i], *gradient}));
-    }
+    const auto gradient = turn.gradients[i + 1];
+    if (!gradient) continue;
+    const Id so_far = reverse.carried[reverse.next.size()];
+    reverse.next.push_back(i < carried ? *gradient
+                                       : builder.pointwise(SX_ADD, {so_far, *gradient}));
   }
 
-  const Ids last = reverse.finish(next);
+  // What the forward loop has stacked is read back, not computed again.
+  const Ids stacks = builder.results(id);
+  const Ids varying = dependents(builder, turn.results, {reverse.turn});
+  Ids computed, stored;
+  for (size_t i = carried; i < stacks.size(); ++i) {
+    if (!std::ranges::binary_search(varying, turn.results[i])) continue;
+    computed.push_back(turn.results[i]);
+    stored.push_back(unstack(stacks[i]));
+  }
+  reverse.next = substitute(builder, reverse.next, computed, stored);
+
   Gradients gradients(loop.operand_count);
+  if (reverse.next.empty()) return gradients;
+  const Ids last = close_loop(builder, reverse);
   for (size_t i = 0, taken = 0; i < loop.operand_count; ++i) {
     if (wanted[i]) gradients[i] = last[taken++];
   }

@@ -15,6 +15,11 @@ using Graph = std::shared_ptr<const sx_graph>;
 // Another owner of a graph or subgraph that a Builder made.
 Graph share(const sx_graph& graph);
 
+inline Ids joined(Ids first, const Ids& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 // What each of `ids` has become, by a vector or a map.
 template <class Table>
 Ids renumber(std::span<const Id> ids, const Table& table) {
