@@ -1,14 +1,3 @@
-# Lets `target` #include "stdlib/<file>.inc", a string literal that holds stdlib/<file>.
-function(sexpgpu_embed target)
-  foreach(file IN LISTS ARGN)
-    set(source ${PROJECT_SOURCE_DIR}/stdlib/${file})
-    file(READ ${source} text)
-    file(CONFIGURE OUTPUT embedded/stdlib/${file}.inc CONTENT "R\"sx(@text@)sx\"\n" @ONLY)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
-  endforeach()
-  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
-endfunction()
-
 # Lets `target` #include "stdlib/<folder>.inc": every file of stdlib/<folder>, as one module's text.
 function(sexpgpu_embed_module target folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/${folder}/*.sx)

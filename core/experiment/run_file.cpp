@@ -5,41 +5,16 @@
 #include "core/base/suggest.hpp"
 #include "core/experiment/records.hpp"
 #include "core/lang/expect.hpp"
+#include "core/lang/overrides.hpp"
 
 namespace sx::experiment {
 namespace {
 
 using namespace lang;
 
-std::vector<std::string> names_in(const Module& module) {
-  std::vector<std::string> names;
-  for (const auto& [name, definition] : module.definitions) names.push_back(*name);
-  std::ranges::sort(names);
-  return names;
-}
-
-const Module& evaluate(Interpreter& interpreter, const std::filesystem::path& file,
-                       const std::vector<std::string>& overrides) {
-  std::map<std::string, std::string> values;
-  for (const std::string& text : overrides) {
-    const size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      throw UsageError(fmt::format("--set takes NAME=VALUE, not \"{}\"", text));
-    }
-    values[text.substr(0, equals)] = text.substr(equals + 1);
-  }
-  const Module& module = interpreter.modules.load(read_file(file), std::move(values));
-  if (!module.overrides.empty()) {
-    const std::string& name = module.overrides.begin()->first;
-    throw UsageError(fmt::format("--set {0}: {1} has no (defvar {0} ...){2}", name, file.string(),
-                                 did_you_mean(name, names_in(module))));
-  }
-  return module;
-}
-
 // Throws if one of the definitions that pass `could_be` looks like an attempt at `name`.
 void check_spelling(const Module& module, const std::string& name, bool (*could_be)(const Value&)) {
-  for (const std::string& other : names_in(module)) {
+  for (const std::string& other : module.defined_names()) {
     const Definition& definition = *module.find(intern(other));
     const std::string advice = did_you_mean(other, {name});
     if (advice.empty() || !could_be(definition.value)) continue;
@@ -71,7 +46,7 @@ void check_callable(const Definition& definition, std::string_view name) {
 
 RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& file,
                       const std::vector<std::string>& overrides) {
-  const Module& module = evaluate(interpreter, file, overrides);
+  const Module& module = load_with_overrides(interpreter.modules, file, overrides);
   const auto record_in = [&](const Definition& definition, std::string_view name,
                              std::string_view kind) {
     return *interpreter.blaming(definition.origin,

@@ -17,6 +17,7 @@ std::span<const Builtin> special_forms();
 std::span<const Builtin> list_builtins();
 std::span<const Builtin> arithmetic_builtins();
 std::span<const Builtin> tensor_builtins();
+std::span<const Builtin> transform_builtins();
 std::span<const Builtin> training_builtins();
 
 }  // namespace sx::lang

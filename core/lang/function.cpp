@@ -25,12 +25,6 @@ Signature::Option parse_option(const Value& form) {
   return {name, name, parts[1]};
 }
 
-std::string usage(const Function& function) {
-  std::string text = "(" + *function.name;
-  for (const Value& parameter : function.signature->written->items) text += ' ' + show(parameter);
-  return text + ")";
-}
-
 // Where a function takes keywords, its optional parameters can be named by keyword too.
 std::vector<std::string> keywords_of(const Signature& signature) {
   std::vector<std::string> names;
@@ -101,6 +95,28 @@ Signature parse_signature(const List& parameters) {
     }
   }
   return signature;
+}
+
+std::string usage(const Function& function) {
+  std::string text = "(" + *function.name;
+  for (const Value& parameter : function.signature->written->items) {
+    const bool has_default = parameter.list() != nullptr && !parameter.list()->in_brackets;
+    if (has_default) {
+      const Signature::Option option = parse_option(parameter);
+      text += fmt::format(" ({} {})", *option.keyword, show(option.default_form));
+    } else {
+      text += ' ' + show(parameter);
+    }
+  }
+  return text + ")";
+}
+
+std::string explain(const Function& function) {
+  std::string text = usage(function);
+  if (!function.docstring.empty()) text += "\n  ";
+  for (const char letter : function.docstring)
+    text += letter == '\n' ? "\n  " : std::string{letter};
+  return text;
 }
 
 void check_argument_count(const Function& function, size_t count) {

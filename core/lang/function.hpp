@@ -55,6 +55,12 @@ struct Function {
   Scope scope;
 };
 
+// "(name parameters...)"
+std::string usage(const Function& function);
+
+// The usage, then the docstring.
+std::string explain(const Function& function);
+
 // Throws unless `function` can take that many arguments.
 void check_argument_count(const Function& function, size_t count);
 

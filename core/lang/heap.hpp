@@ -13,6 +13,7 @@ class Heap {
  public:
   // Counts work, and throws once there has been too much.
   void spend(size_t work);
+  void forgive() { work_ = 0; }  // for the next input at a prompt
 
   const List* list(std::vector<Value> items, Site site = nullptr, bool in_brackets = false);
   const List* copy(Values items) { return list({items.begin(), items.end()}); }

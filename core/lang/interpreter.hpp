@@ -39,6 +39,7 @@ class Interpreter {
   Heap heap;
   Trace trace;
   Modules modules;
+  TensorText tensor_text;  // for `print`, where tensors can be computed
 
  private:
   struct Frame {

@@ -140,11 +140,13 @@ Value equal(Interpreter& interpreter, Values arguments) {
 
 Value negate(Interpreter&, Values arguments) { return !is_true(arguments[0]); }
 
-std::string joined(Heap& heap, Values parts, std::string_view separator) {
+std::string joined(Heap& heap, Values parts, std::string_view separator,
+                   const TensorText& tensor_text = {}) {
   constexpr size_t longest_part = 10'000;
   std::string text;
   for (const Value& part : parts) {
-    const std::string shown = part.is<String>() ? as_string(part, "") : show(part, longest_part);
+    const std::string shown =
+        part.is<String>() ? as_string(part, "") : show(part, longest_part, tensor_text);
     heap.spend(shown.size());
     text.append(&part == parts.data() ? "" : separator).append(shown);
   }
@@ -156,8 +158,20 @@ Value string(Interpreter& interpreter, Values parts) {
 }
 
 Value print(Interpreter& interpreter, Values parts) {
-  fmt::print(stderr, "{}\n", joined(interpreter.heap, parts, " "));
+  fmt::print(stderr, "{}\n", joined(interpreter.heap, parts, " ", interpreter.tensor_text));
   return parts.back();
+}
+
+Value characters(Interpreter& interpreter, Values arguments) {
+  const std::string_view text = as_string(arguments[0], "what is split into characters");
+  interpreter.heap.spend(text.size());
+  std::vector<Value> all;
+  for (size_t start = 0, end = 1; start < text.size(); ++end) {
+    if (end < text.size() && !starts_character(text[end])) continue;
+    all.emplace_back(String{intern(text.substr(start, end - start))});
+    start = end;
+  }
+  return interpreter.heap.list(std::move(all));
 }
 
 Value keyword(Interpreter& interpreter, Values arguments) {
@@ -187,11 +201,17 @@ Value docstring(Interpreter&, Values arguments) {
   return function->docstring.empty() ? Value() : String{intern(function->docstring)};
 }
 
+Value doc(Interpreter&, Values arguments) {
+  if (arguments[0].function() == nullptr) reject(arguments[0], "what `doc` explains", "a function");
+  return String{intern(explain(*arguments[0].function()))};
+}
+
 Value fail(Interpreter& interpreter, Values arguments) {
   Diagnostic error(as_string(arguments[0], "a message"));
   const Values shown = as_pairs(arguments[1], ":show");
   for (size_t i = 0; i < shown.size(); i += 2) {
-    error.rows.push_back({*as_keyword(shown[i], "").name, show(shown[i + 1])});
+    error.rows.push_back(
+        {*as_keyword(shown[i], "").name, joined(interpreter.heap, shown.subspan(i + 1, 1), "")});
   }
   const Values blamed = as_list(arguments[2], ":blame");
   for (size_t i = 0; i + 1 < blamed.size(); i += 2) {
@@ -219,10 +239,12 @@ constexpr Builtin table[] = {
     {"(not value)", "Whether the value is false or nil.", negate},
     {"(string &rest parts)", "The values as text, end to end.", string},
     {"(print value &rest more)", "Shows the values on stderr, and gives the last.", print},
+    {"(characters text)", "A list of strings, one for each character.", characters},
     {"(keyword name)", "The keyword with that symbol's or string's name.", keyword},
     {"(gensym)", "A new symbol, for a macro to bind.", gensym},
     {"(%parameter-names parameters)", "The variables of a parameter list.", parameter_names},
     {"(docstring function)", "A function's or macro's docstring, or nil.", docstring},
+    {"(doc function)", "A function's or macro's signature and docstring, as text.", doc},
     {"(%fail message show blame)", "Stops with an error; see `shape-error`.", fail}};
 
 }  // namespace

@@ -17,23 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* prelude_module = "sexpgpu/prelude";
-constexpr std::pair<const char*, const char*> prelude_files[] = {{
-                                                                     "stdlib/prelude/language.sx",
-#include "stdlib/prelude/language.sx.inc"
-                                                                 },
-                                                                 {
-                                                                     "stdlib/prelude/tensors.sx",
-#include "stdlib/prelude/tensors.sx.inc"
-                                                                 },
-                                                                 {
-                                                                     "stdlib/prelude/training.sx",
-#include "stdlib/prelude/training.sx.inc"
-                                                                 }};
-
-bool is_path(std::string_view name) {
-  return name.starts_with('.') || name.starts_with('/') || name.ends_with(".sx");
-}
+constexpr const char* prelude_text =
+#include "stdlib/prelude.inc"
+    ;
 
 Source module_source(host::Plugins& plugins, const std::string& name) {
   auto [file, text] = plugins.module(name);
@@ -49,6 +35,10 @@ bool provides(const Value& form, Name name) {
 
 }  // namespace
 
+bool is_path(std::string_view name) {
+  return name.starts_with('.') || name.starts_with('/') || name.ends_with(".sx");
+}
+
 const Definition* Module::find(Name name) const {
   if (const auto own = definitions.find(name); own != definitions.end()) return &own->second;
   const auto imported = imports.find(name);
@@ -61,6 +51,13 @@ std::vector<Name> Module::exports() const {
   if (!names.empty()) return names;
   for (const auto& [name, definition] : definitions) names.push_back(name);
   std::ranges::sort(names, [](Name a, Name b) { return *a < *b; });
+  return names;
+}
+
+std::vector<std::string> Module::defined_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, definition] : definitions) names.push_back(*name);
+  std::ranges::sort(names);
   return names;
 }
 
@@ -85,7 +82,7 @@ Source read_file(const std::string& path) {
 
 void Modules::load_prelude() {
   for (const auto table : {special_forms(), list_builtins(), arithmetic_builtins(),
-                           tensor_builtins(), training_builtins()}) {
+                           tensor_builtins(), transform_builtins(), training_builtins()}) {
     std::string usages;
     for (const Builtin& builtin : table) usages += builtin.usage;
     const auto forms =
@@ -101,8 +98,7 @@ void Modules::load_prelude() {
       prelude_.definitions[function.name] = {interpreter_.heap.function(function)};
     }
   }
-  for (const auto& [file, text] : prelude_files)
-    evaluate(prelude_, {file, prelude_module, "", text});
+  evaluate(prelude_, {prelude_module, prelude_module, "", prelude_text});
 }
 
 void Modules::evaluate(Module& module, Source source) {
@@ -113,6 +109,7 @@ void Modules::evaluate(Module& module, Source source) {
       module.last_value = interpreter_.evaluate(form, {&module});
     }
   }
+  if (module.is_interactive) return;
   for (const Symbol& symbol : module.provided) {
     if (module.find(symbol.name) != nullptr) continue;
     throw Error(fmt::format("`{}` is provided but never defined", *symbol.name),
@@ -128,6 +125,10 @@ const Module& Modules::load(Source source, std::map<std::string, std::string> ov
   return module;
 }
 
+Module& Modules::open_interactive() {
+  return modules_.emplace_back(Module{.is_interactive = true});
+}
+
 const Module& Modules::require(const std::string& name, const Module& from) {
   const fs::path path = (fs::path(from.source->folder) / name).lexically_normal();
   std::error_code missing;  // reading the file will report it
@@ -139,16 +140,24 @@ const Module& Modules::require(const std::string& name, const Module& from) {
   Source source = is_path(name) ? read_file(path) : module_source(plugins_, name);
   Module& module = modules_.emplace_back();
   required_[key] = &module;
-  evaluate(module, std::move(source));
+  try {
+    evaluate(module, std::move(source));
+  } catch (...) {
+    required_.erase(key);  // at a prompt, it can be mended and required again
+    throw;
+  }
   return module;
 }
 
-void Modules::define(Module& module, Symbol symbol, const Value& value) {
+void Modules::define(Module& module, Symbol symbol, const Value& value,
+                     std::string_view docstring) {
   const sx_origin* origin = interpreter_.origin(symbol.site);
-  const auto [found, is_new] = module.definitions.try_emplace(symbol.name, value, origin);
+  if (module.is_interactive) module.definitions.erase(symbol.name);
+  const auto [found, is_new] =
+      module.definitions.try_emplace(symbol.name, value, origin, docstring);
   if (is_new) return;
   Diagnostic error(fmt::format("`{}` is already defined", *symbol.name), origin);
-  error.notes.push_back({"the first definition is here", found->second.origin});
+  error.notes.emplace_back("the first definition is here", found->second.origin);
   throw error;
 }
 

@@ -13,9 +13,15 @@ class Plugins;
 
 namespace sx::lang {
 
+inline constexpr const char* prelude_module = "sexpgpu/prelude";
+
+// Whether `require` takes this name for a file, rather than for a module.
+bool is_path(std::string_view name);
+
 struct Definition {
   Value value;
   const sx_origin* origin = nullptr;
+  std::string_view docstring;  // of a defvar
 };
 
 struct Module {
@@ -25,11 +31,14 @@ struct Module {
   // What `provide` lists; without any such form, all that it defines.
   std::vector<Name> exports() const;
 
+  std::vector<std::string> defined_names() const;  // in order
+
   const Source* source = nullptr;
   std::unordered_map<Name, Definition> definitions;
   std::unordered_map<Name, Definition> imports;
   std::vector<Symbol> provided;
   bool is_loaded = false;
+  bool is_interactive = false;  // it may define a name again
   Value last_value;
 
   // The texts that replace the values of top-level defvars. Each is removed when it is used.
@@ -45,14 +54,19 @@ class Modules {
       : interpreter_(interpreter), plugins_(plugins) {}
 
   void load_prelude();
+  const Module& prelude() const { return prelude_; }
 
   // Evaluates a file's forms in a new module.
   const Module& load(Source source, std::map<std::string, std::string> overrides = {});
 
+  // An empty module for a prompt, which evaluates each entry in it.
+  Module& open_interactive();
+  void evaluate(Module& module, Source source);
+
   // The module or file that `(require name)` means in `from`, loaded once.
   const Module& require(const std::string& name, const Module& from);
 
-  void define(Module& module, Symbol symbol, const Value& value);
+  void define(Module& module, Symbol symbol, const Value& value, std::string_view docstring = {});
 
   // Looks first in the file where the symbol is written, so that a macro can use its own
   // module's names wherever it expands.
@@ -62,7 +76,6 @@ class Modules {
   std::string explain_unknown(Symbol symbol, Scope scope);
 
  private:
-  void evaluate(Module& module, Source source);
   std::optional<std::string> provider_of(Name name);
 
   Interpreter& interpreter_;

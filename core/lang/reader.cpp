@@ -106,7 +106,10 @@ class Reader {
     const char opener = take();
     std::vector<Value> items;
     while (skip_blanks() && !is_one_of(rest_.front(), ")]")) items.push_back(read_form(depth + 1));
-    if (rest_.empty()) fail(start, fmt::format("this `{}` is never closed", opener));
+    if (rest_.empty()) {
+      throw UnfinishedForm(fmt::format("this `{0}` is never closed; add its `{1}`", opener, closer),
+                           site(start, 1));
+    }
     if (rest_.front() != closer) {
       Diagnostic error(fmt::format("expected `{}`, not `{}`", closer, rest_.front()), site(at_, 1));
       error.notes.push_back({fmt::format("to close this `{}`", opener), site(start, 1)});
@@ -147,7 +150,7 @@ class Reader {
         text += c;
       }
     }
-    fail(start, "this string is never closed");
+    throw UnfinishedForm("this string is never closed", site(start, 1));
   }
 
   Value read_atom() {

@@ -98,13 +98,22 @@ Value replacement(Interpreter& interpreter, const Module& module, const std::str
 
 Value defvar_form(Interpreter& interpreter, Values forms, Scope scope) {
   const Symbol symbol = as_symbol(forms[0], "what is defined");
-  if (forms.size() > 2) as_string(forms[2], "what follows the value");
+  std::string_view docstring;
+  if (forms.size() > 2) docstring = as_string(forms[2], "what follows the value");
   Value form = forms[1];
   if (const auto given = scope.module->overrides.extract(*symbol.name)) {
     form = replacement(interpreter, *scope.module, given.key(), given.mapped(), form);
   }
-  interpreter.modules.define(*scope.module, symbol, interpreter.evaluate(form, scope));
+  interpreter.modules.define(*scope.module, symbol, interpreter.evaluate(form, scope), docstring);
   return symbol;
+}
+
+Value local_form(Interpreter&, Values forms, Scope scope) {
+  const Name name = as_symbol(forms[0], "a variable").name;
+  for (const Binding* local = scope.locals; local != nullptr; local = local->outer) {
+    if (local->name == name) return local->value;
+  }
+  return {};
 }
 
 Value quote_form(Interpreter&, Values forms, Scope) { return forms[0]; }
@@ -195,6 +204,7 @@ constexpr Builtin table[] = {
             define_function<true>),
     special("(defvar name value &optional docstring)", "Defines a name, which --set can replace.",
             defvar_form),
+    special("(%local name)", "The value of a local variable, or nil if there is none.", local_form),
     special("(quote form)", "'form is the form itself, not its value.", quote_form),
     special("(quasiquote form)", "`form is the form with each ,x and ,@xs filled in.",
             quasiquote_form),

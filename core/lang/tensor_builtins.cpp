@@ -91,7 +91,7 @@ Value slice(Interpreter& interpreter, Values arguments) {
   Shape sizes = x.type().shape();
   const int64_t size = sizes[axis];
   const int64_t from = as_integer(arguments[2], "the start");
-  const int64_t to = arguments.size() > 3 ? as_integer(arguments[3], "the end") : size;
+  const int64_t to = as_integer(arguments[3], "the end");
   const int64_t start = from < 0 ? from + size : from;
   const int64_t end = to < 0 ? to + size : to;
   if (start < 0 || end > size || start >= size) {
@@ -159,23 +159,38 @@ void check_product(const Trace& trace, Tensor a, Tensor b) {
   const int columns = a.type().rank - 1;
   const int rows = std::max(b.type().rank - 2, 0);
   const bool are_arrays = a.type().rank > 0 && b.type().rank > 0;
-  const bool are_floats = is_float(a.type().dtype);
-  if (are_arrays && are_floats && a.type().dims[columns] == b.type().dims[rows]) return;
-  Diagnostic error(!are_arrays   ? "matmul takes no scalars; use *"
-                   : !are_floats ? "matmul takes floats; use `cast`"
-                                 : fmt::format("the inner sizes of a product differ: {} against {}",
-                                               a.type().dims[columns], b.type().dims[rows]));
-  error.rows = {{"left", show(a)}, {"right", show(b)}};
-  if (are_arrays && are_floats) {
-    note_size(error, trace, a.id, columns);
-    note_size(error, trace, b.id, rows);
+  if (are_arrays && a.type().dims[columns] == b.type().dims[rows]) return;
+  if (!are_arrays) {
+    Diagnostic error("matmul takes no scalars; use *");
+    error.rows = {{"left", show(a)}, {"right", show(b)}};
+    throw error;
   }
+  const bool fits_transposed = a.type().dims[columns] == b.type().dims[b.type().rank - 1];
+  Diagnostic error(fmt::format("the inner sizes of a product differ: {} against {}{}",
+                               a.type().dims[columns], b.type().dims[rows],
+                               fits_transposed ? "; swap the right one's last two axes" : ""));
+  error.rows = {{"left", show(a)}, {"right", show(b)}};
+  note_size(error, trace, a.id, columns);
+  note_size(error, trace, b.id, rows);
   throw error;
 }
 
+// SX_MATMUL takes floats only, so integers are multiplied and summed.
+Id multiply(ir::Builder& builder, Id a, Id b) {
+  if (is_float(builder.type(a).dtype)) return builder.matmul(a, b);
+  const Shape left = builder.type(a).shape(), right = builder.type(b).shape();
+  const int64_t m = left.end()[-2], k = left.back(), n = right.back();
+  const int64_t batches = product(left) / (m * k);
+  const Shape terms = checked({batches, m, k, n});
+  const Id products =
+      builder.pointwise(SX_MUL, {builder.broadcast(builder.reshape(a, {batches, m, k, 1}), terms),
+                                 builder.broadcast(builder.reshape(b, {batches, 1, k, n}), terms)});
+  return builder.reduce(SX_SUM, products, {batches, m, 1, n});
+}
+
 Value matmul(Interpreter& interpreter, Values arguments) {
-  const sx_dtype element = common_dtype(std::array<Value, 2>{to_tensor(interpreter, arguments[0]),
-                                                             to_tensor(interpreter, arguments[1])});
+  const sx_dtype element = common_dtype(std::array<Value, 2>{summable(interpreter, arguments[0]),
+                                                             summable(interpreter, arguments[1])});
   const Tensor a = to_tensor(interpreter, arguments[0], element);
   const Tensor b = to_tensor(interpreter, arguments[1], element);
   check_product(interpreter.trace, a, b);
@@ -191,7 +206,7 @@ Value matmul(Interpreter& interpreter, Values arguments) {
     checked(result);
     const Id rows = builder.reshape(a.id, {a.type().count() / inner, inner});
     const Id matrix = builder.reshape(b.id, {inner, b.type().count() / inner});
-    return interpreter.tensor(builder.reshape(builder.matmul(rows, matrix), result));
+    return interpreter.tensor(builder.reshape(multiply(builder, rows, matrix), result));
   }
 
   const Shape batch = common_shape(interpreter.trace, std::array{a, b}, 2);
@@ -205,7 +220,7 @@ Value matmul(Interpreter& interpreter, Values arguments) {
   const Shape result = is_vector ? batched({right.back()}) : batched({rows, right.back()});
   const Id lefts = builder.broadcast(a.id, batched({rows, inner}));
   const Id rights = builder.broadcast(b.id, batched({inner, right.back()}));
-  return interpreter.tensor(builder.reshape(builder.matmul(lefts, rights), result));
+  return interpreter.tensor(builder.reshape(multiply(builder, lefts, rights), result));
 }
 
 // The shape of (gather table ids).
@@ -255,9 +270,8 @@ constexpr Builtin table[] = {
      transpose},
     {"(broadcast-to x shape)", "x repeated along new leading axes and those of size 1.",
      broadcast_to},
-    {"(slice x axis start &optional end)",
-     "x from `start` to before `end` along `axis`. Negative positions count from the end.", slice},
-    {"(pad x axis before after)", "x with that many zeros on each side along `axis`.", pad},
+    {"(%slice x axis start end)", "See `slice`.", slice},
+    {"(%pad x axis before after)", "See `pad`.", pad},
     {"(flip x axis)", "x reversed along `axis`.", flip},
     {"(%sum x axis keepdims)", "See `sum`.", reduce<SX_SUM>},
     {"(%max x axis keepdims)", "See `max`.", reduce<SX_MAX>},

@@ -46,11 +46,19 @@ Id Trace::draw(const Shape& shape) {
 
   // Counting on from the earlier microbatches gives a record the same draws however the step is
   // split.
-  Id counter = builder.iota(type);
-  if (phase_ == Phase::training) {
-    const Id offset = builder.pointwise(SX_MUL, {turn, integer(type.count())});
-    counter = builder.pointwise(SX_ADD, {counter, builder.broadcast(offset, shape)});
+  Id earlier = phase_ == Phase::training ? turn : integer(0);
+  for (const Index& index : indices) {
+    const Id position = builder.cast(index.input, SX_I64);
+    if (index.is_turn) {
+      key = builder.pointwise(SX_RANDOM, {key, position});
+    } else {
+      earlier = builder.pointwise(SX_MUL, {earlier, integer(index.count)});
+      earlier = builder.pointwise(SX_ADD, {earlier, position});
+    }
   }
+  const Id offset = builder.pointwise(SX_MUL, {earlier, integer(type.count())});
+  const Id counter =
+      builder.pointwise(SX_ADD, {builder.iota(type), builder.broadcast(offset, shape)});
   return builder.pointwise(SX_RANDOM, {builder.broadcast(key, shape), counter});
 }
 

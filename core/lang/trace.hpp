@@ -21,6 +21,13 @@ class Trace {
     Name name = nullptr;  // an optimizer's name for it; parameters are named by their place
   };
 
+  // The index of a `tabulate`, or the turn of a `scan`.
+  struct Index {
+    Id input;
+    int64_t count;
+    bool is_turn = false;
+  };
+
   Trace();
 
   void begin(Phase phase);
@@ -45,6 +52,8 @@ class Trace {
   std::map<Id, State> parameters;            // by input
   std::vector<State> optimizer_states;       // of the update being traced
   std::map<Id, const sx_origin*> loader_of;  // for each field's input
+
+  std::vector<Index> indices;  // of those being traced, outermost first
 
   // Nodes that stand for the mean of their operand over the step's microbatches.
   ir::Ids step_means;

@@ -1,34 +1,12 @@
-// Gradients, operators with their own gradient, state, and what a run knows about itself.
+// Operators with their own gradient, state, and what a run knows about itself.
 #include <fmt/core.h>
 
-#include "core/ir/differentiate.hpp"
 #include "core/lang/builtins.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/operands.hpp"
 
 namespace sx::lang {
 namespace {
-
-Value gradient(Interpreter& interpreter, Values arguments) {
-  const Values given = as_list(arguments[1], "the arguments");
-  if (given.empty()) throw Error("a gradient needs an argument to differentiate in");
-  const Tensor x =
-      given[0].is<Tensor>() ? as_tensor(given[0], "") : to_tensor(interpreter, given[0], SX_F32);
-  if (!is_float(x.type().dtype)) reject(x, "what `grad` differentiates in", "a float tensor");
-  const Id variable = interpreter.builder().variable(x.id);
-  std::vector<Value> inputs(given.begin(), given.end());
-  inputs[0] = interpreter.tensor(variable);
-
-  Value result = interpreter.call(arguments[0], inputs);
-  if (result.is_number()) result = to_tensor(interpreter, result, SX_F32);
-  const auto* y = result.get_if<Tensor>();
-  if (y == nullptr || y->type().rank != 0 || !is_float(y->type().dtype)) {
-    reject(result, "the value that `grad` differentiates", "a float scalar");
-  }
-  ir::Builder& builder = interpreter.builder();
-  return interpreter.tensor(
-      ir::differentiate(builder, {y->id}, {builder.full(y->type(), 1)}, {variable})[0]);
-}
 
 // "sexpgpu/nn:attention". No module's name starts with a dot, so a user's file cannot pose as one.
 std::string qualified_name(Symbol symbol) {
@@ -53,6 +31,7 @@ class OperatorCall {
 
   Value record(const std::string& name, const Value& forward, const Value& backward) {
     const Value value = interpreter_.call(forward, formals_);
+    if (operands_.empty() && value.is_number()) return value;
     ir::Ids results;
     for (const Value& result : one_or_many(value)) {
       results.push_back(as_tensor(result, "an operator's result").id);
@@ -124,13 +103,27 @@ class OperatorCall {
         continue;
       }
       const Tensor gradient = to_tensor(interpreter_, given[i], formal->type().dtype);
-      if (gradient.type() != formal->type()) {
+      const std::optional<Id> summed = unbroadcast(gradient, formal->type());
+      if (!summed) {
         reject(gradient, fmt::format("the operator's :gradient for argument {}", i + 1),
                show(*formal));
       }
-      gradients.push_back(gradient.id);
+      gradients.push_back(*summed);
     }
     return gradients;
+  }
+
+  // An argument that was broadcast may be given the gradient of the whole, which is summed here.
+  std::optional<Id> unbroadcast(Tensor gradient, const Type& argument) {
+    const Type whole = gradient.type();
+    if (whole.rank < argument.rank) return {};
+    Shape kept = argument.shape();
+    kept.insert(kept.begin(), whole.rank - argument.rank, 1);
+    for (int axis = 0; axis < whole.rank; ++axis) {
+      if (kept[axis] != 1 && kept[axis] != whole.dims[axis]) return {};
+    }
+    ir::Builder& builder = interpreter_.builder();
+    return builder.reshape(builder.reduce(SX_SUM, gradient.id, kept), argument.shape());
   }
 
   Interpreter& interpreter_;
@@ -198,7 +191,6 @@ Value total_steps(Interpreter& interpreter, Values) {
 }
 
 constexpr Builtin table[] = {
-    {"(%gradient function arguments)", "See `grad`.", gradient},
     {"(%call-operator name arguments forward backward)", "See `defop`.", call_operator},
     {"(parameter first-value)", "An f32 tensor that training changes.", parameter},
     {"(state name first-value)",

@@ -17,6 +17,7 @@ std::string show_float(double number) {
 struct Printer {
   std::string text;
   size_t limit;
+  const TensorText& tensor_text;
 
   void print(const Value& value) { std::visit(*this, static_cast<const Value::variant&>(value)); }
 
@@ -26,7 +27,9 @@ struct Printer {
   void operator()(String string) { text += '"' + *string.text + '"'; }
   void operator()(Symbol symbol) { text += *symbol.name; }
   void operator()(Keyword keyword) { text += ':' + *keyword.name; }
-  void operator()(Tensor tensor) { text += to_string(tensor.type()); }
+  void operator()(Tensor tensor) {
+    text += tensor_text ? tensor_text(tensor) : to_string(tensor.type());
+  }
   void operator()(const Function* function) { text += "<function " + *function->name + ">"; }
   void operator()(const Record* record) { text += "<" + *record->kind + ">"; }
   void operator()(const List* list) {
@@ -88,8 +91,8 @@ Site site_of(const Value& form) {
   return form.list() != nullptr ? form.list()->site : nullptr;
 }
 
-std::string show(const Value& value, size_t limit) {
-  Printer printer{.limit = limit};
+std::string show(const Value& value, size_t limit, const TensorText& tensor_text) {
+  Printer printer{.limit = limit, .tensor_text = tensor_text};
   printer.print(value);
   return printer.text;
 }

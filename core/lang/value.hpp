@@ -1,6 +1,7 @@
 // The language's values. They are immutable, and small: what they point to belongs to a Heap.
 #pragma once
 
+#include <functional>
 #include <sexpgpu/graph.hpp>
 #include <variant>
 
@@ -96,6 +97,8 @@ bool same_atom(const Value& a, const Value& b);
 Site site_of(const Value& form);
 
 // The value as it would be written, cut short after about `limit` bytes.
-std::string show(const Value& value, size_t limit = 80);
+// Tensors are shown by their type, unless `tensor_text` is given.
+using TensorText = std::function<std::string(Tensor)>;
+std::string show(const Value& value, size_t limit = 80, const TensorText& tensor_text = {});
 
 }  // namespace sx::lang

@@ -1,0 +1,33 @@
+// Computes traced tensors outside a run: at step 1 of seed 0, with parameters at their first
+// values.
+#pragma once
+
+#include "core/host/device.hpp"
+#include "core/host/plugins.hpp"
+#include "core/lang/trace.hpp"
+#include "core/repl/tensor_text.hpp"
+
+namespace sx::repl {
+
+class Calculator {
+ public:
+  Calculator(host::Plugins& plugins, std::string backend, host::DeviceOptions options)
+      : plugins_(plugins), backend_(std::move(backend)), options_(std::move(options)) {}
+
+  // Opened when it is first needed.
+  host::Device& device();
+
+  // Of a tensor with over `most_elements`, only the ends of its long axes are computed. There is
+  // nothing for one that has no single value, such as the index of a `tabulate`.
+  std::optional<Excerpt> compute(const lang::Trace& trace, Id tensor, int64_t most_elements);
+
+ private:
+  std::vector<Element> run(const ir::Graph& graph);
+
+  host::Plugins& plugins_;
+  std::string backend_;
+  host::DeviceOptions options_;
+  std::optional<host::Device> device_;
+};
+
+}  // namespace sx::repl
