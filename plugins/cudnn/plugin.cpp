@@ -1,0 +1,102 @@
+// The cuDNN kernel pack.
+#include <cuda.h>
+#include <fmt/core.h>
+
+#include <list>
+#include <map>
+#include <mutex>
+#include <set>
+#include <sexpgpu/pack.hpp>
+#include <sexpgpu/plugin.hpp>
+
+#include "plugins/cudnn/attention.hpp"
+#include "plugins/cudnn/plan.hpp"
+
+namespace sx::cudnn {
+namespace {
+
+// Definitions round between their steps, where cuDNN does not: a few times bf16's 2^-8.
+constexpr double tolerance = 1.0 / 32;
+
+// cuDNN in one CUDA context, for as long as a kernel uses it.
+class Session {
+ public:
+  static std::shared_ptr<Session> current() {
+    static std::map<CUcontext, std::weak_ptr<Session>> sessions;
+    CUcontext context = nullptr;
+    SX_NVIDIA(driver, cuCtxGetCurrent)(&context);
+    std::shared_ptr<Session> session = sessions[context].lock();
+    if (!session) sessions[context] = session = std::make_shared<Session>();
+    return session;
+  }
+
+  Session() { SX_CUDNN(cudnnCreate, &handle_); }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() {
+    plans_.clear();
+    SX_NVIDIA(cudnn, cudnnDestroy)(handle_);
+  }
+
+  cudnnHandle_t handle() const { return handle_; }
+
+  const Plan& plan(const Graph& graph) {
+    const auto found = std::ranges::find(plans_, graph, &Plan::graph);
+    return found != plans_.end() ? *found : plans_.emplace_back(graph, handle_);
+  }
+
+ private:
+  cudnnHandle_t handle_ = nullptr;
+  std::list<Plan> plans_;
+};
+
+class Kernel {
+ public:
+  static std::unique_ptr<Kernel> claim(const sx_offer& offer, sx_terms& terms) {
+    static std::mutex mutex;
+    static std::set<std::string> reported;
+    const std::scoped_lock lock(mutex);
+    try {
+      const std::optional<Work> work = attention(offer);
+      return work ? make(*work, offer.will_run != 0, terms) : nullptr;
+    } catch (const support::nvidia::Missing&) {
+      return nullptr;
+    } catch (const std::runtime_error& failure) {
+      const std::string warning =
+          fmt::format("warning: not using cuDNN for {} of {}\n  {}\n", node_of(offer).name,
+                      to_string(offer.operands[0].type), failure.what());
+      if (reported.insert(warning).second) fmt::print(stderr, "{}", warning);
+      return nullptr;
+    }
+  }
+
+  void run(const sx_call& call) const { plan_->run(session_->handle(), call); }
+
+ private:
+  static std::unique_ptr<Kernel> make(const Work& work, bool will_run, sx_terms& terms) {
+    path_of(support::nvidia::Library::cudnn);  // throws if there is none
+    auto kernel = std::make_unique<Kernel>();
+    terms.summary = work.summary;
+    terms.tolerance = tolerance;
+    terms.workspace_bytes = work.graph.workspace_bytes() + work.likely_workspace_bytes;
+    if (!will_run) return kernel;
+    kernel->session_ = Session::current();
+    kernel->plan_ = &kernel->session_->plan(work.graph);
+    terms.workspace_bytes = kernel->plan_->workspace_bytes();
+    return kernel;
+  }
+
+  std::shared_ptr<Session> session_;
+  const Plan* plan_ = nullptr;
+};
+
+}  // namespace
+}  // namespace sx::cudnn
+
+const sx_plugin* sexpgpu_plugin(const sx_host* /*host*/, const sx_error* error) {
+  using namespace sx::cudnn;
+  static constexpr std::array<const char*, 3> operators{attention_name, attention_backward_name};
+  return sx::offer(error, [](sx::Plugin& plugin) {
+    plugin.add(sx::make_pack<Kernel>("cudnn", "cuda", operators.data()));
+  });
+}
