@@ -1,4 +1,5 @@
 sexpgpu_add_library(sexpgpu-data
-  SOURCES combine.cpp convert.cpp describe.cpp file.cpp glob.cpp loader.cpp reader.cpp shuffle.cpp
-          source.cpp tokenizer.cpp windows.cpp
-  USES sexpgpu-host)
+  SOURCES check.cpp columns.cpp combine.cpp convert.cpp describe.cpp epochs.cpp fit.cpp glob.cpp
+          landmarks.cpp loader.cpp open.cpp pairs.cpp read_ahead.cpp reader.cpp shuffle.cpp
+          source.cpp stream.cpp table.cpp text.cpp tokenizer.cpp windows.cpp
+  USES sexpgpu-host Threads::Threads)

@@ -33,10 +33,11 @@ class Chain : public Source {
     return {};
   }
 
-  void reorder(int64_t key) override {
+  bool reorder(int64_t key) override {
     order_.emplace(std::ssize(parts_), key);
     starts_.resize(1);
     for (size_t i = 0; i < parts_.size(); ++i) parts_[i]->reorder(random_bits(~key, int64_t(i)));
+    return true;
   }
 
  private:
@@ -72,6 +73,36 @@ class Portion : public Source {
   int64_t size_;
 };
 
+// Unlike a portion, it need not count the whole.
+class Take : public Source {
+ public:
+  Take(SourcePointer whole, int64_t count, size_t field_count, Landmarks& landmarks)
+      : whole_(std::move(whole)), count_(count), field_count_(field_count), known_(landmarks) {}
+
+  bool can_seek() const override { return whole_->can_seek(); }
+
+  int64_t size() override {
+    if (!known_.size) {
+      const bool has_all = !can_seek() && Batch(field_count_).append(*whole_, count_ - 1, 1) == 1;
+      known_.size = has_all ? count_ : std::min(count_, whole_->size());
+    }
+    return *known_.size;
+  }
+
+  Run read(int64_t first, int64_t most, Columns& columns) override {
+    if (first >= count_) return {};
+    const Run run = whole_->read(first, std::min(most, count_ - first), columns);
+    if (run.count > 0 && first + run.count == count_) known_.size = count_;
+    return run;
+  }
+
+ private:
+  SourcePointer whole_;
+  int64_t count_;
+  size_t field_count_;
+  Landmarks& known_;
+};
+
 }  // namespace
 
 SourcePointer chain(std::vector<SourcePointer> parts) {
@@ -81,6 +112,10 @@ SourcePointer chain(std::vector<SourcePointer> parts) {
 
 SourcePointer portion(SourcePointer whole, double from, double to) {
   return std::make_unique<Portion>(std::move(whole), from, to);
+}
+
+SourcePointer take(SourcePointer whole, int64_t count, size_t field_count, Landmarks& landmarks) {
+  return std::make_unique<Take>(std::move(whole), count, field_count, landmarks);
 }
 
 }  // namespace sx::data

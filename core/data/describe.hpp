@@ -9,5 +9,6 @@ namespace sx::data {
 std::string describe(const LoaderSpec& loader);
 
 std::string describe(const SourceSpec& source);
+std::string describe(const FieldSpec& field);
 
 }  // namespace sx::data

@@ -1,111 +1,68 @@
 #include "core/data/loader.hpp"
 
-#include <fmt/core.h>
-
-#include <sexpgpu/numeric.hpp>
 #include <sstream>
 
 #include "core/base/error.hpp"
-#include "core/data/combine.hpp"
-#include "core/data/describe.hpp"
-#include "core/data/file.hpp"
-#include "core/data/glob.hpp"
-#include "core/data/shuffle.hpp"
-#include "core/data/windows.hpp"
-#include "core/host/plugins.hpp"
+#include "core/data/check.hpp"
+#include "core/data/open.hpp"
+#include "core/data/read_ahead.hpp"
 
 namespace sx::data {
-namespace {
 
-struct Opener {
-  host::Plugins& plugins;
-  std::vector<std::string>& opened_files;
+struct Loader::State {
+  State(LoaderSpec checked, host::Plugins& plugins, int64_t seed)
+      : spec(std::move(checked)),
+        opener(spec, plugins),
+        source(opener.open(seed)),
+        known_size(source->can_seek() ? std::optional(source->size()) : std::nullopt),
+        reader(*source, spec.fields) {}
 
-  SourcePointer open(const SourceSpec& source, const Request& request) {
-    return std::visit([&](const auto& kind) { return open(kind, request, source.origin); },
-                      source.kind);
-  }
-
-  SourcePointer open(const FilesSpec& files, const Request& request, const sx_origin* origin) {
-    const sx_encoding& encoding = find_encoding(files.encoding, origin);
-    std::vector<SourcePointer> parts;
-    for (const std::string& path : find_files(files, origin)) {
-      parts.push_back(open_file(path, encoding, request, origin));
-      opened_files.push_back(path);
-    }
-    return chain(std::move(parts));
-  }
-
-  SourcePointer open(const WindowsSpec& spec, const Request& request, const sx_origin* origin) {
-    for (const FieldSpec& field : request.fields) {
-      if (request.as_tokens || field.type.shape() == Shape{spec.size}) continue;
-      throw Error(fmt::format("field :{} has the :shape {}, but the windows have the :size {}",
-                              field.name, sx::to_string(field.type.shape()), spec.size),
-                  field.origin);
-    }
-    return windows(open(*spec.source, {request.fields, true}), spec, request.fields, origin);
-  }
-
-  SourcePointer open(const PortionSpec& spec, const Request& request, const sx_origin* /*origin*/) {
-    return portion(open(*spec.source, request), spec.from, spec.to);
-  }
-
-  const sx_encoding& find_encoding(const std::string& name, const sx_origin* origin) {
-    try {
-      return plugins.encoding(name);
-    } catch (const Error& error) {
-      throw Error(error.what(), origin);
-    }
-  }
+  LoaderSpec spec;
+  Opener opener;
+  SourcePointer source;
+  std::optional<int64_t> known_size;
+  ReadAhead reader;
 };
 
-}  // namespace
-
-Loader::Loader(LoaderSpec spec, host::Plugins& plugins, int64_t seed)
-    : spec_(std::move(spec)), seed_(seed), batch_(spec_.fields.size()) {
-  std::vector<SourcePointer> parts;
-  for (const SourceSpec& source : spec_.sources) {
-    parts.push_back(Opener{plugins, files_}.open(source, {spec_.fields}));
-    if (batch_.append(*parts.back(), 0, 1) == 0) {
-      throw Error(fmt::format("this source is empty: there is no record in {}", describe(source)),
-                  source.origin);
-    }
-  }
-  source_ = chain(std::move(parts));
-  if (spec_.shuffle) source_ = shuffled(std::move(source_), spec_.fields);
-  start_epoch(0);
+Loader::Loader(LoaderSpec spec, host::Plugins& plugins, int64_t seed) {
+  check(spec);
+  state_ = std::make_unique<State>(std::move(spec), plugins, seed);
 }
 
-std::optional<int64_t> Loader::known_size() const {
-  return source_->can_seek() ? std::optional(source_->size()) : std::nullopt;
+Loader::~Loader() = default;
+
+const LoaderSpec& Loader::spec() const { return state_->spec; }
+
+const std::vector<std::string>& Loader::files() const { return state_->opener.files; }
+
+std::optional<int64_t> Loader::known_size() const { return state_->known_size; }
+
+int64_t Loader::size() {
+  state_->reader.seek(state_->reader.position());
+  return state_->source->size();
 }
 
-const Batch& Loader::next(int64_t count) {
-  batch_.clear();
-  while (true) {
-    position_ += batch_.append(*source_, position_, count - batch_.size());
-    if (batch_.size() == count || !spec_.infinite) return batch_;
-    if (position_ == 0) throw Error("the loader's files have become empty", spec_.origin);
-    start_epoch(epoch_ + 1);
-  }
-}
+const Batch& Loader::next(int64_t count) { return state_->reader.next(count); }
 
-std::string Loader::position() { return fmt::format("{} {}", epoch_, position_); }
+void Loader::start_epoch(int64_t epoch) { state_->reader.seek(epoch == 0 ? 0 : epoch * size()); }
+
+std::string Loader::position() {
+  state_->reader.wait();
+  std::ostringstream text;
+  text << state_->reader.position();
+  state_->opener.atlas.save(text);
+  return text.str();
+}
 
 void Loader::restore(const std::string& position) {
-  int64_t epoch = 0;
+  state_->reader.wait();
+  std::istringstream text(position);
   int64_t record = 0;
-  if (!(std::istringstream(position) >> epoch >> record) || epoch < 0 || record < 0) {
-    throw Error("the saved position in the data is damaged", spec_.origin);
+  state_->opener.atlas.restore(text >> record);
+  if (!text || !text.eof() || record < 0) {
+    throw Error("the saved position does not belong to this loader", spec().origin);
   }
-  start_epoch(epoch);
-  position_ = record;
-}
-
-void Loader::start_epoch(int64_t epoch) {
-  epoch_ = epoch;
-  position_ = 0;
-  if (spec_.shuffle) source_->reorder(random_bits(seed_, epoch));
+  state_->reader.seek(record);
 }
 
 }  // namespace sx::data

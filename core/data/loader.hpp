@@ -1,8 +1,6 @@
 // The records of a LoaderSpec, epoch after epoch.
 #pragma once
 
-#include <optional>
-
 #include "core/data/source.hpp"
 #include "core/data/spec.hpp"
 
@@ -16,33 +14,33 @@ class Loader {
  public:
   // Reads the first record of each source, so that most mistakes show before any work is done.
   Loader(LoaderSpec spec, host::Plugins& plugins, int64_t seed);
+  ~Loader();
 
-  const LoaderSpec& spec() const { return spec_; }
-  const std::vector<std::string>& files() const { return files_; }
+  const LoaderSpec& spec() const;
+  const std::vector<std::string>& files() const;  // of data and of vocabularies
 
   // The records in an epoch, where that is known without reading them.
   std::optional<int64_t> known_size() const;
 
+  // The records in an epoch, even if a stream must be read to count them. A mixture has none.
+  int64_t size();
+
   // The next `count` records, which last until the next call. A finite loader gives fewer at its
-  // end; an infinite one goes on into the next epoch.
+  // end; an infinite one goes on into the next epoch. Meanwhile, those after them are being read.
   const Batch& next(int64_t count);
 
   void start_epoch(int64_t epoch);
 
-  // Where the loader stands, as one line of ASCII to keep in a checkpoint.
+  // Where the loader stands, as one line of ASCII to keep in a checkpoint: the number of records
+  // given so far, then the landmarks that lead back there quickly.
   std::string position();
 
   // Goes on from the `position` of a loader with the same spec, files and seed.
   void restore(const std::string& position);
 
  private:
-  LoaderSpec spec_;
-  int64_t seed_;
-  std::vector<std::string> files_;
-  SourcePointer source_;
-  Batch batch_;
-  int64_t epoch_ = 0;
-  int64_t position_ = 0;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace sx::data

@@ -6,34 +6,42 @@
 #include "core/host/call.hpp"
 
 namespace sx::data {
-namespace {
 
-std::string missing(const std::string& column, const std::vector<std::string>& present) {
+std::string missing_column(const std::string& column, const std::vector<std::string>& present) {
   std::string hint = did_you_mean(column, present);
   if (hint.empty() && !present.empty()) hint = fmt::format("; found: {}", fmt::join(present, ", "));
   return fmt::format("there is no column `{}`{}", column, hint);
 }
 
-}  // namespace
-
-Reader::Reader(const std::string& path, const sx_encoding& encoding, const sx_origin* origin)
-    : path_(&path), encoding_(&encoding), origin_(origin), reader_(nullptr, encoding.close) {
-  sx_reader* reader = nullptr;
+template <class Function, class... Arguments>
+void Reader::call(const Function& function, Arguments... arguments) const {
   try {
-    host::call(encoding.open, path.c_str(), &reader);
+    host::call(function, arguments...);
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path, error.what()), origin);
+    throw Error(fmt::format("{}: {}", where(), error.what()), file_.origin);
   }
+}
+
+Reader::Reader(const DataFile& file) : file_(file), reader_(nullptr, file.encoding->close) {
+  sx_reader* reader = nullptr;
+  call(file.encoding->open, file.path->c_str(), &reader);
   reader_.reset(reader);
 }
 
 bool Reader::next() {
-  try {
-    host::call(encoding_->next, reader_.get(), &block_);
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", where(), error.what()), origin_);
-  }
+  call(file_.encoding->next, reader_.get(), &block_);
   return block_.number != 0;
+}
+
+bool Reader::seek(int64_t offset, int64_t number) {
+  if (file_.encoding->seek == nullptr) return false;
+  block_.number = 0;
+  call(file_.encoding->seek, reader_.get(), offset, number);
+  return true;
+}
+
+void Reader::release_pages() const {
+  if (file_.encoding->release_pages != nullptr) file_.encoding->release_pages(reader_.get());
 }
 
 std::string Reader::column_for(const FieldSpec& field) const {
@@ -44,10 +52,13 @@ std::string Reader::column_for(const FieldSpec& field) const {
 sx_array Reader::read(const FieldSpec& field, const std::string& column) const {
   const std::span columns(block_.columns, block_.column_count);
   const auto found = std::find(columns.begin(), columns.end(), column);
-  if (found == columns.end()) fail(field, missing(column, {columns.begin(), columns.end()}));
+  if (found == columns.end()) fail(field, missing_column(column, {columns.begin(), columns.end()}));
+  if (std::find(found + 1, columns.end(), column) != columns.end()) {
+    fail(field, fmt::format("there is more than one column `{}`", column));
+  }
   sx_array array{};
   try {
-    host::call(encoding_->read, reader_.get(), uint32_t(found - columns.begin()), &array);
+    host::call(file_.encoding->read, reader_.get(), uint32_t(found - columns.begin()), &array);
   } catch (const Error& error) {
     fail(field, error.what());
   }
@@ -62,8 +73,8 @@ void Reader::fail(const FieldSpec& field, std::string_view problem, int64_t reco
 }
 
 std::string Reader::where(int64_t record) const {
-  const int64_t number = encoding_->is_table != 0 ? record : block_.number;
-  return number == 0 ? *path_ : to_string(Place{path_, encoding_->unit, number});
+  const int64_t number = file_.encoding->is_table != 0 ? record : block_.number;
+  return number == 0 ? *file_.path : to_string(place(number));
 }
 
 }  // namespace sx::data

@@ -7,6 +7,8 @@
 
 namespace sx::data {
 
+struct FieldSpec;
+
 // Where a record came from. It lasts as long as its source.
 struct Place {
   const std::string* file = nullptr;
@@ -20,6 +22,15 @@ std::string to_string(const Place& place);
 
 // For each field, the elements of record after record, in the field's dtype.
 using Columns = std::vector<std::vector<std::byte>>;
+
+// The bytes of each field in a record.
+std::vector<int64_t> widths_of(const std::vector<FieldSpec>& fields);
+
+// How many records and their places fit in `bytes`, but at least one.
+int64_t records_within(int64_t bytes, const std::vector<int64_t>& widths);
+
+void append_rows(Columns& to, const Columns& from, const std::vector<int64_t>& widths,
+                 int64_t first, int64_t count);
 
 // Records that are neighbours in one file.
 struct Run {
@@ -38,8 +49,9 @@ class Source {
   // Appends between 1 and `most` records from number `first` on (from 0), or none past the end.
   virtual Run read(int64_t first, int64_t most, Columns& columns) = 0;
 
-  // Takes the order that `key` picks, as far as this kind of source has orders.
-  virtual void reorder(int64_t /*key*/) {}
+  // Takes the order that `key` picks, as far as this kind of source has orders, and says whether
+  // it has.
+  virtual bool reorder(int64_t /*key*/) { return false; }
 };
 
 using SourcePointer = std::unique_ptr<Source>;

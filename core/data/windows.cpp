@@ -3,38 +3,40 @@
 #include <fmt/core.h>
 
 #include <deque>
-#include <optional>
 
 #include "core/base/error.hpp"
 
 namespace sx::data {
 namespace {
 
+constexpr int64_t beyond_any = int64_t{1} << 62;
+
 // Holds the tokens of the records that the last window touched.
 class Windows : public Source {
  public:
   Windows(SourcePointer source, const WindowsSpec& spec, std::vector<FieldSpec> fields,
-          const sx_origin* origin)
+          Landmarks& landmarks, const sx_origin* origin)
       : source_(std::move(source)),
         length_(spec.size),
         stride_(spec.stride),
         fields_(std::move(fields)),
+        known_(landmarks),
         origin_(origin),
         tokens_(fields_.size()) {
     if (source_->can_seek() && pull(1)) record_width_ = end_;
-    if (source_->can_seek()) token_count_ = record_width_ * source_->size();
+    if (source_->can_seek()) known_.size = record_width_ * source_->size();
   }
 
   bool can_seek() const override { return source_->can_seek(); }
 
   int64_t size() override {
-    while (!token_count_) hold(end_, end_ + 1);
-    return *token_count_ < length_ ? 0 : (*token_count_ - length_) / stride_ + 1;
+    if (!known_.size) hold(beyond_any, beyond_any + 1);
+    return *known_.size < length_ ? 0 : (*known_.size - length_) / stride_ + 1;
   }
 
   Run read(int64_t first, int64_t /*most*/, Columns& columns) override {
     const int64_t start = first * stride_;
-    if (token_count_ && start + length_ > *token_count_) return {};
+    if (known_.size && start + length_ > *known_.size) return {};
     if (!hold(start, start + length_)) return {};
     for (size_t i = 0; i < columns.size(); ++i) {
       const auto from = tokens_[i].begin() + bytes_of(i, start - begin_);
@@ -43,16 +45,18 @@ class Windows : public Source {
     return {1, place_of(start)};
   }
 
-  void reorder(int64_t key) override {
+  bool reorder(int64_t key) override {
     // Windows that can seek would straddle other files, and so no longer be the same records.
-    if (can_seek()) return;
-    source_->reorder(key);
-    restart_at(0);
+    if (can_seek() || !source_->reorder(key)) return false;
+    known_.reorder(key);
+    restart_at({});
+    return true;
   }
 
  private:
   struct Held {
     int64_t start;  // the number of its first token
+    int64_t width;  // tokens in each record
     Place place;
   };
 
@@ -62,23 +66,26 @@ class Windows : public Source {
 
   // Whether tokens `from` to `to` exist; if so, they are held.
   bool hold(int64_t from, int64_t to) {
-    if (record_width_ > 0 && (from < begin_ || from > end_)) restart_at(from / record_width_);
-    if (from < begin_) restart_at(0);
+    const int64_t record = record_width_ > 0 ? from / record_width_ : 0;
+    const Landmark start =
+        record_width_ > 0 ? Landmark{record * record_width_, record} : known_.before(from);
+    if (from < begin_ || start.position > end_) restart_at(start);
+    const int64_t width = std::max<int64_t>(record_width_, 1);
     while (end_ < to) {
       forget_before(std::min(from, end_));
-      if (!pull(record_width_ > 0 ? (to - end_ + record_width_ - 1) / record_width_ : 1)) {
-        token_count_ = end_;
+      if (!pull((to - end_ + width - 1) / width)) {
+        known_.size = end_;
         return false;
       }
     }
     return true;
   }
 
-  void restart_at(int64_t record) {
+  void restart_at(const Landmark& landmark) {
     for (auto& column : tokens_) column.clear();
     runs_.clear();
-    next_record_ = record;
-    begin_ = end_ = record * record_width_;
+    next_record_ = landmark.offset;
+    begin_ = end_ = landmark.position;
   }
 
   void forget_before(int64_t token) {
@@ -108,7 +115,8 @@ class Windows : public Source {
                               to_string(run.place), added(0) / run.count, record_width_),
                   origin_);
     }
-    runs_.push_back({end_, run.place});
+    if (record_width_ == 0) known_.pass({end_, next_record_});
+    runs_.push_back({end_, added(0) / run.count, run.place});
     next_record_ += run.count;
     end_ += added(0);
     return true;
@@ -117,7 +125,7 @@ class Windows : public Source {
   Place place_of(int64_t token) const {
     const Held& run = *std::prev(std::ranges::upper_bound(runs_, token, {}, &Held::start));
     Place place = run.place;
-    if (record_width_ > 0) place.number += (token - run.start) / record_width_;
+    place.number += (token - run.start) / run.width;
     place.starts_window = true;
     return place;
   }
@@ -126,9 +134,9 @@ class Windows : public Source {
   int64_t length_;
   int64_t stride_;
   std::vector<FieldSpec> fields_;
+  Landmarks& known_;  // its size and positions are tokens, and its offsets are records
   const sx_origin* origin_;
   int64_t record_width_ = 0;  // tokens in every record of a source that can seek
-  std::optional<int64_t> token_count_;
 
   Columns tokens_;  // those numbered begin_ to end_
   int64_t begin_ = 0;
@@ -140,8 +148,9 @@ class Windows : public Source {
 }  // namespace
 
 SourcePointer windows(SourcePointer source, const WindowsSpec& spec,
-                      const std::vector<FieldSpec>& fields, const sx_origin* origin) {
-  return std::make_unique<Windows>(std::move(source), spec, fields, origin);
+                      const std::vector<FieldSpec>& fields, Landmarks& landmarks,
+                      const sx_origin* origin) {
+  return std::make_unique<Windows>(std::move(source), spec, fields, landmarks, origin);
 }
 
 }  // namespace sx::data

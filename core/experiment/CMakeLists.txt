@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 sexpgpu_add_library(sexpgpu-experiment
   SOURCES
     records.cpp run_file.cpp parameters.cpp forward.cpp traced.cpp link.cpp experiment.cpp
-    summary.cpp report.cpp report_json.cpp
+    loaders.cpp summary.cpp report.cpp report_json.cpp
   USES sexpgpu-lang sexpgpu-data nlohmann_json::nlohmann_json)
 # It writes a page once, and the JSON library takes long to optimise.
 set_source_files_properties(report_json.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,4 +1,4 @@
-// Checks the prelude's descriptions of loaders and runs, and gives them as plain structs.
+// Checks the prelude's description of a run, and gives it as a plain struct.
 #pragma once
 
 #include "core/experiment/experiment.hpp"
@@ -6,8 +6,6 @@
 
 namespace sx::experiment {
 
-data::LoaderSpec to_loader(const lang::Record& loader);
-data::TokenizerSpec to_tokenizer(const lang::Record& tokenizer);
 Settings to_settings(const lang::Record& run);
 
 }  // namespace sx::experiment

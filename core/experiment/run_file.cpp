@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/suggest.hpp"
+#include "core/experiment/loaders.hpp"
 #include "core/experiment/records.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/overrides.hpp"
@@ -67,7 +68,7 @@ RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& fil
     check_spelling(module, "eval-loader",
                    [](const Value& value) { return is_record_of(value, "loader"); });
   } else if (!evaluation->value.is_nil()) {
-    run.eval_loader = to_loader(record_in(*evaluation, "`eval-loader`", "loader"));
+    run.eval_loader = to_eval_loader(record_in(*evaluation, "`eval-loader`", "loader"));
   }
   const Definition* tokenizer = module.find(intern("tokenizer"));
   if (tokenizer != nullptr && !tokenizer->value.is_nil()) {

@@ -5,16 +5,16 @@
 
 #include <vector>
 
-#include "support/file.hpp"
+#include "plugins/encodings/input.hpp"
 
 namespace sx::encodings {
 
-class GzipFile {
+class GzipFile : public Input {
  public:
   explicit GzipFile(const char* path);
-  ~GzipFile();
+  ~GzipFile() override;
 
-  size_t read(std::span<char> to);  // how many bytes; 0 only at the end
+  size_t read(std::span<char> to) override;
 
  private:
   bool refill();
@@ -22,7 +22,7 @@ class GzipFile {
   support::File file_;
   std::vector<char> compressed_;
   z_stream stream_{};
-  bool inside_member_ = false;
+  bool inside_member_ = true;  // so that an empty file counts as truncated
 };
 
 }  // namespace sx::encodings

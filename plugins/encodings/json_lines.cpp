@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include "plugins/encodings/buffer.hpp"
+#include "support/text.hpp"
+
 namespace sx::encodings {
 namespace {
 
 using simdjson::dom::element;
 using simdjson::dom::element_type;
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::string excerpt(std::string_view text) {
   size_t length = 40;
@@ -101,9 +102,10 @@ class Flattener {
 }  // namespace
 
 struct JsonLines::State {
-  explicit State(ReadBytes read) : lines(std::move(read), simdjson::SIMDJSON_PADDING) {}
+  explicit State(std::unique_ptr<Input> input)
+      : buffer(std::move(input), simdjson::SIMDJSON_PADDING) {}
 
-  Lines lines;
+  Buffer buffer;
   int64_t line_number = 0;
   simdjson::dom::parser parser;
   std::vector<const char*> keys;
@@ -113,6 +115,12 @@ struct JsonLines::State {
   void parse(std::string_view line) {
     element record;
     if (const auto failure = parser.parse(line.data(), line.size(), false).get(record)) {
+      if (const char* kind = support::foreign_kind(line)) {
+        throw std::runtime_error(fmt::format("the data is {}, not UTF-8 text", kind));
+      }
+      if (line.find("}\r{") != std::string_view::npos) {
+        throw std::runtime_error("the lines end in CR alone; they must end in LF or CRLF");
+      }
       throw std::runtime_error(fmt::format("each line must be one JSON object, but {:?} is not: {}",
                                            excerpt(line), simdjson::error_message(failure)));
     }
@@ -128,26 +136,37 @@ struct JsonLines::State {
   }
 };
 
-JsonLines::JsonLines(ReadBytes read) : state_(std::make_unique<State>(std::move(read))) {}
+JsonLines::JsonLines(std::unique_ptr<Input> input)
+    : state_(std::make_unique<State>(std::move(input))) {}
 
 JsonLines::~JsonLines() = default;
 
 void JsonLines::next(sx_block& block) {
-  while (auto line = state_->lines.next()) {
+  std::string_view line;
+  while (line.find_first_not_of(" \t\r") == std::string_view::npos) {
+    block.offset = state_->buffer.offset();
+    const std::optional<std::string_view> found = state_->buffer.line();
+    if (!found) return;
     ++state_->line_number;
-    // Files that were concatenated have their marks anywhere.
-    if (line->starts_with(byte_order_mark)) line->remove_prefix(byte_order_mark.size());
-    if (line->find_first_not_of(" \t\r") == std::string_view::npos) continue;
-    block.number = state_->line_number;
-    state_->parse(*line);
-    block.columns = state_->keys.data();
-    block.column_count = uint32_t(state_->keys.size());
-    return;
+    line = support::without_byte_order_mark(*found);  // concatenated files have them anywhere
   }
+  block.number = state_->line_number;
+  state_->parse(line);
+  block.columns = state_->keys.data();
+  block.column_count = uint32_t(state_->keys.size());
 }
 
 sx_array JsonLines::read(uint32_t column) {
-  return state_->flatteners.at(column).flatten(state_->values.at(column));
+  const element value = state_->values.at(column);
+  if (std::string_view text; value.get(text) == simdjson::SUCCESS) {
+    return {SX_STORED_TEXT, 1, {std::ssize(text)}, text.data()};
+  }
+  return state_->flatteners.at(column).flatten(value);
+}
+
+void JsonLines::seek(int64_t offset, int64_t number) {
+  state_->buffer.skip_to(offset);
+  state_->line_number = number - 1;
 }
 
 }  // namespace sx::encodings

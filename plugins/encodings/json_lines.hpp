@@ -4,7 +4,7 @@
 #include <memory>
 #include <sexpgpu/encoding.hpp>
 
-#include "plugins/encodings/lines.hpp"
+#include "plugins/encodings/input.hpp"
 
 namespace sx::encodings {
 
@@ -13,11 +13,12 @@ class JsonLines {
   static constexpr bool is_table = false;
   static constexpr const char* unit = "line";
 
-  explicit JsonLines(ReadBytes read);
+  explicit JsonLines(std::unique_ptr<Input> input);
   ~JsonLines();
 
   void next(sx_block& block);
   sx_array read(uint32_t column);
+  void seek(int64_t offset, int64_t number);
 
  private:
   struct State;

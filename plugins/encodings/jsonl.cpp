@@ -2,15 +2,13 @@
 #include <sexpgpu/plugin.hpp>
 
 #include "plugins/encodings/json_lines.hpp"
-#include "support/file.hpp"
 
 namespace {
 
-using sx::support::File;
+using namespace sx::encodings;
 
-struct Reader : sx::encodings::JsonLines {
-  explicit Reader(const char* path)
-      : JsonLines(std::bind_front(&File::read, std::make_shared<File>(path, O_RDONLY))) {}
+struct Reader : JsonLines {
+  explicit Reader(const char* path) : JsonLines(std::make_unique<PlainFile>(path)) {}
 };
 
 }  // namespace

@@ -6,11 +6,10 @@
 
 namespace {
 
-using sx::encodings::GzipFile;
+using namespace sx::encodings;
 
-struct Reader : sx::encodings::JsonLines {
-  explicit Reader(const char* path)
-      : JsonLines(std::bind_front(&GzipFile::read, std::make_shared<GzipFile>(path))) {}
+struct Reader : JsonLines {
+  explicit Reader(const char* path) : JsonLines(std::make_unique<GzipFile>(path)) {}
 };
 
 }  // namespace

@@ -24,6 +24,7 @@ class SafetensorsReader {
   }
 
   sx_array read(uint32_t column) const { return tensors_.at(column).array; }
+  void release_pages() const { file_.release_pages(); }
 
  private:
   sx::support::MappedFile file_;

@@ -1,5 +1,3 @@
-#include <zlib.h>
-
 #include <cmath>
 
 #include "core/data/convert.hpp"
@@ -67,10 +65,13 @@ TEST_F(Jsonl, AValueThatDoesNotFitIsNamedWithItsLine) {
   EXPECT_EQ(complaint(R"({"x": [true, true]})"), at + "true does not fit :i32");
   EXPECT_EQ(complaint(R"({"x": [1, true]})"), at + "[1,true] mixes numbers and booleans");
   EXPECT_EQ(complaint(R"({"x": [1, null]})"), at + "null is not a number");
-  EXPECT_EQ(complaint(R"({"x": "1 2"})"), at + R"("1 2" is not a number)");
+  EXPECT_EQ(complaint(R"({"x": "1 2"})"),
+            at + "the value is a string; to read it as text, give `files` a :tokenizer");
   EXPECT_EQ(complaint(R"({"x": [[1], []]})"), at + "[] is not a list of 1, as those before it are");
   EXPECT_EQ(complaint(R"({"x": [[[[[[[[[1]]]]]]]]]})"), at + "[1] is nested too deeply");
-  EXPECT_EQ(complaint(R"({"x": [1]})"), at + "the shape is [1], but the field's :shape is [2]");
+  EXPECT_EQ(complaint(R"({"x": [1]})"),
+            at + "the shape is [1], but the field's :shape is [2]; to fill it, add `:pad 0`");
+  EXPECT_EQ(complaint(R"({"x": null})"), at + "null is not a number");
   EXPECT_EQ(complaint(R"({"X": [1, 2]})"), at + "there is no column `x`; did you mean `X`?");
   EXPECT_EQ(complaint(R"({"ids": 1, "label": 2})"),
             at + "there is no column `x`; found: ids, label");
@@ -80,22 +81,28 @@ TEST_F(Jsonl, AValueThatDoesNotFitIsNamedWithItsLine) {
       StartsWith("a.jsonl, line 3: each line must be one JSON object, but \"# note\" is not: "));
 }
 
+TEST_F(Jsonl, PadsAndTruncatesTheFirstAxisOnlyWhenAsked) {
+  LoaderSpec spec = holding("{\"x\": []}\n{\"x\": [[1]]}\n{\"x\": [[2], [3], [4]]}", {2, 1});
+  spec.fields[0].pad = -1;
+  EXPECT_EQ(failure_reading(spec),
+            "a.jsonl, line 3, field :x: the shape is [3 1], but the field's :shape is [2 1]; to "
+            "cut it, add `:truncate true`");
+  spec.fields[0].truncate = true;
+  EXPECT_EQ(read_all(spec), (Ints{-1, -1, 1, -1, 2, 3}));
+  write_file("a.jsonl", R"({"x": [[1, 2]]})");
+  EXPECT_EQ(failure_reading(spec),
+            "a.jsonl, line 1, field :x: the shape is [1 2], but the field's :shape is [2 1]");
+}
+
 class Gzip : public Loading {
  protected:
-  static std::string member(const std::string& text) {
-    gzFile file = gzopen("member.gz", "wb");
-    gzputs(file, text.c_str());
-    gzclose(file);
-    return read_file("member.gz");
-  }
-
   static LoaderSpec holding(const std::string& bytes) {
     write_file("a.jsonl.gz", bytes);
     return loader_of(files("a.jsonl.gz", "jsonl.gz"), {});
   }
 
-  const std::string first_ = member("{\"x\": 1}\n{\"x\"");
-  const std::string whole_ = first_ + member("") + member(": 2}\n{\"x\": 3}\n");
+  const std::string first_ = gzipped("{\"x\": 1}\n{\"x\"");
+  const std::string whole_ = first_ + gzipped("") + gzipped(": 2}\n{\"x\": 3}\n");
 };
 
 TEST_F(Gzip, ReadsEveryMember) { EXPECT_EQ(read_all(holding(whole_)), (Ints{1, 2, 3})); }
@@ -149,12 +156,21 @@ TEST_F(Table, EachTensorIsAColumn) {
   EXPECT_EQ(to_string(batch.places[1]), "a.safetensors, record 3");
 }
 
+TEST_F(Table, PadsAndTruncatesEachRecord) {
+  LoaderSpec spec = loader_of(files("a.safetensors", "safetensors"), {3}, SX_F32);
+  spec.fields[0].pad = 0.5;
+  EXPECT_THAT(read_all<float>(spec), ElementsAre(1, 2, 0.5, 3, 4, 0.5, 5, 600, 0.5));
+  spec.fields[0] = {.name = "x", .type = Type(SX_U8, {1}), .truncate = true};
+  EXPECT_THAT(read_all<uint8_t>(spec), ElementsAre(1, 3, 5));
+}
+
 TEST_F(Table, MistakesAreNamed) {
   const SourceSpec source = files("a.safetensors", "safetensors");
   EXPECT_EQ(failure_reading(loader_of(source, {2}, SX_U8)),
             "a.safetensors, record 3, field :x: 600 does not fit :u8");
   EXPECT_EQ(failure_reading(loader_of(source, {3})),
-            "a.safetensors, field :x: the shape is [2], but the field's :shape is [3]");
+            "a.safetensors, field :x: the shape is [2], but the field's :shape is [3]; to fill it, "
+            "add `:pad 0`");
   EXPECT_EQ(
       failure_reading(with_label("short")),
       "a.safetensors, field :label from \"short\": the column has 2 records, but that of :x has 3");

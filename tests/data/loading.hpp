@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <zlib.h>
 
 #include "core/data/loader.hpp"
 #include "core/host/plugins.hpp"
@@ -13,6 +14,25 @@ using Ints = std::vector<int32_t>;
 
 inline data::SourceSpec files(const std::string& pattern, const std::string& encoding) {
   return {data::FilesSpec{"", {pattern}, encoding}};
+}
+
+inline data::SourceSpec windows_of(const data::SourceSpec& source, int64_t size, int64_t stride) {
+  return {data::WindowsSpec{std::make_shared<data::SourceSpec>(source), size, stride}};
+}
+
+inline data::SourceSpec portion_of(const data::SourceSpec& source, double from, double to) {
+  return {data::PortionSpec{std::make_shared<data::SourceSpec>(source), from, to}};
+}
+
+inline data::SourceSpec take_of(const data::SourceSpec& source, int64_t count) {
+  return {data::TakeSpec{std::make_shared<data::SourceSpec>(source), count}};
+}
+
+inline std::string gzipped(const std::string& bytes) {
+  gzFile file = gzopen("member.gz", "wb1");
+  gzwrite(file, bytes.data(), unsigned(bytes.size()));
+  gzclose(file);
+  return read_file("member.gz");
 }
 
 // A loader of one field, :x.

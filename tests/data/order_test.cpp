@@ -3,7 +3,7 @@
 
 #include "core/data/combine.hpp"
 #include "core/data/describe.hpp"
-#include "core/data/file.hpp"
+#include "core/data/open.hpp"
 #include "core/data/permutation.hpp"
 #include "core/data/shuffle.hpp"
 #include "tests/data/loading.hpp"
@@ -12,14 +12,6 @@ namespace sx::data {
 namespace {
 
 using namespace test;
-
-SourceSpec windows_of(const SourceSpec& source, int64_t size, int64_t stride) {
-  return {WindowsSpec{std::make_shared<SourceSpec>(source), size, stride}};
-}
-
-SourceSpec portion_of(const SourceSpec& source, double from, double to) {
-  return {PortionSpec{std::make_shared<SourceSpec>(source), from, to}};
-}
 
 Ints counting(int from, int to) {
   Ints numbers(to - from);
@@ -136,22 +128,97 @@ TEST_P(Order, ShufflingStaysInsideAPortionOfWindows) {
   for (size_t i = 0; i < read.size(); i += 4) EXPECT_EQ(read[i + 3], read[i] + 3);
 }
 
-TEST_P(Order, ABufferSmallerThanTheDataStillVisitsEveryRecord) {
-  const Request request{loader_of(all_, {}).fields};
-  std::vector<SourcePointer> parts;
-  for (const char* path : {"part-a", "part-b", "part-c", "part-d"}) {
-    parts.push_back(open_file(path, plugins_.encoding(GetParam()), request, nullptr));
+TEST_P(Order, ABufferSmallerThanTheDataVisitsEveryRecordFromAnyStart) {
+  const LoaderSpec spec = loader_of(all_, {});
+  Opener opener(spec, plugins_);
+  for (const int bytes : {1, 360, 400, 3600}) {  // records of 36 bytes
+    const SourcePointer source = shuffled(opener.open(0), spec.fields, bytes);
+    for (int key = 0; key < 4; ++key) {
+      source->reorder(key);
+      Batch batch(1);
+      batch.append(*source, 0, 1000);
+      const Ints whole = elements_of(batch);
+      EXPECT_EQ(sorted(whole), counting(0, 100));
+      for (const int start : {95, 3, 47}) {
+        batch.clear();
+        batch.append(*source, start, 1000);
+        EXPECT_EQ(elements_of(batch), Ints(whole.begin() + start, whole.end()));
+      }
+    }
   }
-  const SourcePointer source = shuffled(chain(std::move(parts)), request.fields, 400);
-  std::set<bool> starts_in_first_file;
+}
+
+TEST_P(Order, AChainIsReorderedByItsParts) {
+  std::vector<SourcePointer> parts;
+  const std::array specs{loader_of(files("part-a", GetParam()), {}),
+                         loader_of(files("part-d", GetParam()), {})};
+  std::array openers{Opener(specs[0], plugins_), Opener(specs[1], plugins_)};
+  for (Opener& opener : openers) parts.push_back(opener.open(0));
+  const SourcePointer source = chain(std::move(parts));
+  std::set<int> firsts;
   for (int key = 0; key < 20; ++key) {
     source->reorder(key);
     Batch batch(1);
-    batch.append(*source, 0, 1000);
-    EXPECT_EQ(sorted(elements_of(batch)), counting(0, 100));
-    starts_in_first_file.insert(elements_of(batch)[0] < 30);
+    EXPECT_EQ(batch.append(*source, 0, 1000), 99);
+    firsts.insert(elements_of(batch)[0]);
   }
-  EXPECT_EQ(starts_in_first_file.size(), 2);
+  EXPECT_EQ(firsts, (std::set{0, 31}));
+}
+
+TEST_P(Order, TakeGivesTheSameFirstRecordsInEveryEpoch) {
+  EXPECT_EQ(read_all(loader_of(take_of(all_, 1000), {})), counting(0, 100));
+  EXPECT_EQ(open(loader_of(take_of(all_, 1000), {})).size(), 100);
+  LoaderSpec spec = loader_of(take_of(all_, 40), {});
+  spec.shuffle = spec.infinite = true;
+  EXPECT_EQ(open(spec).size(), 40);
+  Loader loader = open(spec);
+  for (int epoch = 0; epoch < 3; ++epoch)
+    EXPECT_EQ(sorted(elements_of(loader.next(40))), counting(0, 40));
+}
+
+TEST_P(Order, ColumnsStayTogetherAndMustBeAsLong) {
+  write("labels", counting(10, 110));
+  LoaderSpec spec =
+      loader_of({ColumnsSpec{{"label", "x"}, {files("labels", GetParam()), all_}}}, {}, SX_F32);
+  spec.fields.push_back({"y", "label", Type(SX_I32, {})});
+  spec.shuffle = true;
+  {
+    Loader loader = open(spec);
+    const Batch& batch = loader.next(1000);
+    const Ints labels = elements_of(batch, 1);
+    EXPECT_EQ(sorted(labels), counting(10, 110));
+    for (size_t i = 0; i < labels.size(); ++i)
+      EXPECT_EQ(elements_of<float>(batch)[i] + 10, labels[i]);
+    EXPECT_EQ(*batch.places[0].file, "labels");
+  }
+  for (const int count : {99, 101}) {
+    write("labels", counting(0, count));
+    EXPECT_EQ(failure_reading(spec),
+              "the column \"x\" has 100 records, but \"label\" has " + std::to_string(count));
+  }
+}
+
+TEST_P(Order, AMixtureKeepsItsSharesAndEachPartHasItsOwnEpochs) {
+  LoaderSpec spec = loader_of(
+      {MixtureSpec{
+          {7, 1, 2},
+          {files("part-a", GetParam()), files("part-b", GetParam()), files("part-d", GetParam())}}},
+      {});
+  EXPECT_LT(read_all(spec).size(), 20);  // it ends with its one record of part-b
+  spec.infinite = spec.shuffle = true;
+  Loader loader = open(spec);
+  Ints large;
+  for (int batch = 0; batch < 69; ++batch) {
+    const Ints read = elements_of(loader.next(10));
+    EXPECT_EQ(std::ranges::count_if(read, [](int x) { return x < 30; }), 7);
+    std::ranges::copy_if(read, std::back_inserter(large), [](int x) { return x > 30; });
+  }
+  ASSERT_EQ(large.size(), 2 * 69);
+  const Ints first(large.begin(), large.begin() + 69);
+  const Ints second(large.begin() + 69, large.end());
+  EXPECT_EQ(sorted(first), counting(31, 100));
+  EXPECT_EQ(sorted(second), counting(31, 100));
+  EXPECT_NE(first, second);
 }
 
 TEST_P(Order, NothingToReadIsAnError) {
