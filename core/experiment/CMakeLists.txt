@@ -2,6 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 sexpgpu_add_library(sexpgpu-experiment
   SOURCES
+    groups.cpp
     records.cpp run_file.cpp parameters.cpp forward.cpp traced.cpp link.cpp experiment.cpp
     loaders.cpp summary.cpp report.cpp report_json.cpp
   USES sexpgpu-lang sexpgpu-data nlohmann_json::nlohmann_json)

@@ -70,9 +70,9 @@ class StepLinker : Linker {
     for (const std::string& name : traced_.training.metrics)
       program.metrics.push_back("train/" + name);
     builder.set_origin(traced_.file.optimizer.origin);
-    if (traced_.learning_rate) {
-      program.metrics.emplace_back("train/lr");
-      append(metrics, call(*traced_.learning_rate));
+    for (const auto& [name, piece] : traced_.rates) {
+      program.metrics.push_back(name);
+      metrics.push_back(check_rate(call(piece)[0]));
     }
     const Id norm = builder.pointwise(SX_SQRT, {squared});
     metrics.push_back(norm);  // without clipping, an output that only holds its check
@@ -131,6 +131,13 @@ class StepLinker : Linker {
     return builder.check(x, builder.pointwise(SX_LESS, {size, number(INFINITY)}), message);
   }
 
+  Id check_rate(Id rate) {
+    const Id is_usable =
+        builder.pointwise(SX_AND, {builder.pointwise(SX_LESS_EQUAL, {number(0), rate}),
+                                   builder.pointwise(SX_LESS, {rate, number(INFINITY)})});
+    return builder.check(rate, is_usable, "the learning rate is negative or not finite");
+  }
+
   Id squared_norm(const Ids& tensors) {
     Id total = number(0);
     for (const Id x : tensors) {
@@ -153,8 +160,10 @@ class StepLinker : Linker {
 
   Ids next_states(const Ids& gradients) {
     std::unordered_map<Id, Id> next;
+    for (const Id state : traced_.state_inputs) next[state] = bound.at(state);
+    const std::vector<const Parameter*> trained = traced_.trained();
     for (size_t i = 0; i < gradients.size(); ++i) {
-      const Parameter& parameter = traced_.parameters[i];
+      const Parameter& parameter = *trained[i];
       bound[parameter.gradient] = gradients[i];
       const Ids values = call(parameter.update);
       for (size_t j = 0; j < values.size(); ++j) next[parameter.states[j]] = values[j];
@@ -172,14 +181,16 @@ class StepLinker : Linker {
 ir::Graph link_initialization(const Traced& traced, bool with_parameters) {
   Linker linker(traced);
   linker.add_inputs({linker.trace.seed});
-  Ids outputs;
-  Ids optimizer_states;
+  std::unordered_map<Id, Id> first;
   for (const Parameter& parameter : traced.parameters) {
     const Ids values = linker.call(parameter.initialize);
-    if (with_parameters) outputs.push_back(values[0]);
-    optimizer_states.insert(optimizer_states.end(), values.begin() + 1, values.end());
+    for (size_t i = 0; i < values.size(); ++i) first[parameter.states[i]] = values[i];
   }
-  append(outputs, optimizer_states);
+  Ids outputs;
+  for (size_t i = 0; i < traced.states.size(); ++i) {
+    if (traced.states[i].is_parameter && !with_parameters) continue;
+    outputs.push_back(first.at(traced.state_inputs[i]));
+  }
   return linker.finish(outputs);
 }
 

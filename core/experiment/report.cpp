@@ -42,13 +42,22 @@ std::string section(const std::string& title, const std::vector<Row>& rows) {
 
 std::string parameters_section(const Traced& traced) {
   std::vector<Row> rows;
-  for (const State& state : traced.states) {
-    if (!state.is_parameter) continue;
-    rows.push_back({state.name, to_string(state.type), optimizer_name(traced)});
+  for (size_t i = 0; i < traced.parameters.size(); ++i) {
+    rows.push_back({traced.states[i].name, to_string(traced.states[i].type),
+                    traced.groups[traced.parameters[i].group].label});
   }
   return section(fmt::format("parameters: {}, {}", counted(std::ssize(rows), "tensor"),
                              counted(parameter_elements(traced), "element")),
                  rows);
+}
+
+std::string groups_section(const Traced& traced) {
+  std::vector<Row> rows;
+  for (const Group& group : traced.groups) {
+    rows.push_back({group.label, counted(std::ssize(group.members), "tensor"),
+                    counted(elements_of(traced, group), "element"), describe(group)});
+  }
+  return section("groups", rows);
 }
 
 // "blocks.*.norm1.weight" for "blocks.0.norm1.weight".
@@ -108,8 +117,7 @@ std::string step_section(const Traced& traced, const Program& step) {
   add("run `gradient` on each, and average");
   add("stop unless the loss and the gradient are finite");
   if (settings.clip_norm) add(fmt::format("clip the gradient's norm at {}", *settings.clip_norm));
-  add(fmt::format("update each parameter by ({} {})", optimizer_name(traced),
-                  optimizer_settings(traced)));
+  add("update each parameter as its group says");
   std::string log = "log";
   for (const std::string& metric : step.metrics) log += ' ' + metric;
   add(log);
@@ -155,8 +163,8 @@ std::string check_text(const Experiment& experiment) {
 
 std::string explain_text(const Experiment& experiment, const Program& step, int64_t working_bytes) {
   const Traced& traced = experiment.traced();
-  return fmt::format("{}\n{}\n{}\n{}\n{}", parameters_section(traced), graphs_section(traced),
-                     data_section(traced.file), step_section(traced, step),
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", parameters_section(traced), groups_section(traced),
+                     graphs_section(traced), data_section(traced.file), step_section(traced, step),
                      cost_section(traced, step, working_bytes));
 }
 

@@ -29,12 +29,18 @@ std::string explain_json(const Experiment& experiment, const Program& step, int6
   const Traced& traced = experiment.traced();
   const Settings& settings = experiment.settings();
   Json json;
-  for (const State& state : traced.states) {
-    if (!state.is_parameter) continue;
+  for (size_t i = 0; i < traced.parameters.size(); ++i) {
+    const State& state = traced.states[i];
     json["parameters"].push_back({{"name", state.name},
                                   {"dtype", name_of(state.type.dtype)},
                                   {"shape", state.type.shape()},
-                                  {"group", optimizer_name(traced)}});
+                                  {"group", traced.groups[traced.parameters[i].group].label}});
+  }
+  for (const Group& group : traced.groups) {
+    json["groups"].push_back({{"name", group.label},
+                              {"optimizer", describe(group)},
+                              {"parameters", group.members.size()},
+                              {"elements", elements_of(traced, group)}});
   }
   for (const Piece* piece : traced.pieces()) {
     json["graphs"].push_back({{"name", piece->name}, {"nodes", piece->graph->node_count}});

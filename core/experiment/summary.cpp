@@ -32,18 +32,19 @@ int64_t parameter_elements(const Traced& traced) {
   return memory_of(traced, 0).parameters / size_of(SX_F32);
 }
 
-std::string optimizer_name(const Traced& traced) {
-  return lang::show((*traced.file.optimizer.value.record())["kind"]);
+int64_t elements_of(const Traced& traced, const Group& group) {
+  int64_t count = 0;
+  for (const size_t i : group.members) count += traced.states[i].type.count();
+  return count;
 }
 
-std::string optimizer_settings(const Traced& traced) {
-  std::string text;
-  for (const lang::Value& item :
-       (*traced.file.optimizer.value.record())["settings"].list()->items) {
-    text += text.empty() ? "" : " ";
-    text += item.function() != nullptr ? "<schedule>" : lang::show(item);
+std::string describe(const Group& group) {
+  if (group.optimizer == nullptr) return "frozen";
+  std::string text = '(' + lang::show((*group.optimizer)["kind"]);
+  for (const lang::Value& item : (*group.optimizer)["settings"].list()->items) {
+    text += ' ' + (item.function() != nullptr ? "<schedule>" : lang::show(item));
   }
-  return text;
+  return text + ')';
 }
 
 }  // namespace sx::experiment

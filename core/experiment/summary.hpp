@@ -19,8 +19,9 @@ double flops_of(const sx_graph& graph);
 
 int64_t parameter_elements(const Traced& traced);
 
-// "sgd", and ":lr 0.5 :momentum 0".
-std::string optimizer_name(const Traced& traced);
-std::string optimizer_settings(const Traced& traced);
+int64_t elements_of(const Traced& traced, const Group& group);
+
+// "(sgd :lr 0.5 :momentum 0)", or "frozen".
+std::string describe(const Group& group);
 
 }  // namespace sx::experiment

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "core/experiment/forward.hpp"
-#include "core/experiment/parameters.hpp"
 #include "core/ir/differentiate.hpp"
 #include "core/ir/precision.hpp"
+#include "core/lang/diagnostic.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/operands.hpp"
 
@@ -67,7 +67,9 @@ void trace_training(Traced& traced) {
   const Id share = builder.full(scalar(), 1.0 / double(file.settings.microbatches));
   ir::Ids outputs;
   for (const Id metric : metrics) outputs.push_back(builder.pointwise(SX_MUL, {metric, share}));
-  const ir::Ids gradients = ir::differentiate(builder, {metrics[0]}, {share}, traced.state_inputs);
+  ir::Ids weights;
+  for (const Parameter* parameter : traced.trained()) weights.push_back(parameter->states[0]);
+  const ir::Ids gradients = ir::differentiate(builder, {metrics[0]}, {share}, weights);
   outputs.insert(outputs.end(), gradients.begin(), gradients.end());
 
   traced.step_means = step_means_behind(trace, metrics);
@@ -79,9 +81,12 @@ void trace_training(Traced& traced) {
   }
   if (!counts.empty()) traced.counts = cut(traced, "counts", counts);
 
-  const auto is_parameter = [&](Id input) { return trace.parameters.contains(input); };
-  if (std::ranges::none_of(builder.inputs_of({metrics[0]}), is_parameter)) {
+  const ir::Ids used = builder.inputs_of({metrics[0]});
+  if (std::ranges::none_of(used, [&](Id input) { return trace.parameters.contains(input); })) {
     throw Error("the loss depends on no parameter of `model`", file.objective.origin);
+  }
+  if (std::ranges::find_first_of(used, weights) == used.end()) {
+    throw Error("every parameter that the loss depends on is frozen", file.optimizer.origin);
   }
 }
 
@@ -152,10 +157,22 @@ void trace_update(Traced& traced, const Value& update, Site site, Parameter& par
   parameter.update = cut(traced, "update/" + parameter.name, next_values(trace, result, states));
 }
 
-void trace_updates(Traced& traced, const Record& optimizer, Site site) {
+// The first group's rate is the run's; with several, each is also logged under its label.
+void add_rate(Traced& traced, const Group& group, const Value& rate) {
+  const Tensor logged = to_tensor(traced.interpreter, rate, SX_F32);
+  if (logged.type().rank != 0) reject(rate, ":lr", "a scalar");
+  const Piece piece = cut(traced, "learning-rate", {logged.id});
+  if (traced.rates.empty()) traced.rates.push_back({"train/lr", piece});
+  const auto is_trained = [](const Group& other) { return other.optimizer != nullptr; };
+  if (std::ranges::count_if(traced.groups, is_trained) > 1) {
+    traced.rates.push_back({"train/lr/" + group.label, piece});
+  }
+}
+
+void trace_updates(Traced& traced, const Group& group, Site site) {
   Interpreter& interpreter = traced.interpreter;
-  interpreter.trace.begin(Trace::Phase::update);
-  const Values started = as_list(interpreter.call(optimizer["start"], {}, site), "an optimizer");
+  const Values started =
+      as_list(interpreter.call((*group.optimizer)["start"], {}, site), "an optimizer");
   const Value& rate = started[0];
   const Value& update = started[1];
   if (update.function() == nullptr) {
@@ -164,12 +181,30 @@ void trace_updates(Traced& traced, const Record& optimizer, Site site) {
   if (!interpreter.trace.optimizer_states.empty()) {
     throw Error("`state` belongs inside (lambda (weight gradient) ...)");
   }
-  if (!rate.is_nil()) {
-    const Tensor logged = to_tensor(interpreter, rate, SX_F32);
-    if (logged.type().rank != 0) reject(rate, ":lr", "a scalar");
-    traced.learning_rate = cut(traced, "learning-rate", {logged.id});
+  if (!rate.is_nil()) add_rate(traced, group, rate);
+  for (const size_t i : group.members) {
+    try {
+      trace_update(traced, update, site, traced.parameters[i]);
+    } catch (const Error& error) {
+      const auto* detailed = dynamic_cast<const Diagnostic*>(&error);
+      Diagnostic named = detailed != nullptr ? *detailed : Diagnostic(error.what(), error.origin);
+      named.rows.push_back({traced.states[i].name, to_string(traced.states[i].type)});
+      throw named;
+    }
   }
-  for (Parameter& parameter : traced.parameters) trace_update(traced, update, site, parameter);
+}
+
+void trace_group(Traced& traced, const Group& group) {
+  if (group.optimizer != nullptr) {
+    const Site site = user_origin(group.optimizer->origin);
+    traced.interpreter.blaming(site, [&] { trace_updates(traced, group, site); });
+    return;
+  }
+  for (const size_t i : group.members) {
+    Parameter& frozen = traced.parameters[i];
+    const Trace::State& weight = traced.interpreter.trace.parameters.at(frozen.states[0]);
+    frozen.initialize = cut_first_values(traced, frozen.name, {&weight, 1});
+  }
 }
 
 }  // namespace
@@ -179,9 +214,17 @@ std::vector<const Piece*> Traced::pieces() const {
   for (const Parameter& parameter : parameters) all.push_back(&parameter.initialize);
   if (counts) all.push_back(&*counts);
   all.push_back(&training.piece);
-  for (const Parameter& parameter : parameters) all.push_back(&parameter.update);
+  for (const Parameter* parameter : trained()) all.push_back(&parameter->update);
   if (evaluation) all.push_back(&evaluation->piece);
   return all;
+}
+
+std::vector<const Parameter*> Traced::trained() const {
+  std::vector<const Parameter*> found;
+  for (const Parameter& parameter : parameters) {
+    if (groups[parameter.group].optimizer != nullptr) found.push_back(&parameter);
+  }
+  return found;
 }
 
 void trace_experiment(Traced& traced) {
@@ -193,7 +236,8 @@ void trace_experiment(Traced& traced) {
                         {trace.step, "step"},
                         {trace.turn, "microbatch"},
                         {trace.total_steps, "total-steps"}};
-  for (const auto& [name, input] : name_parameters(trace, file.model.value)) {
+  const std::vector<NamedParameter> named = name_parameters(trace, file.model.value);
+  for (const auto& [name, input, layers] : named) {
     traced.parameters.push_back({name, {input}});
     add_state(traced, name, input, true);
     trace.name_streams(trace.parameters.at(input).first_value, name);
@@ -205,10 +249,16 @@ void trace_experiment(Traced& traced) {
         file.model.origin);
   }
 
+  traced.groups = interpreter.blaming(file.optimizer.origin, [&] {
+    return form_groups(*file.optimizer.value.record(), named, trace.builder);
+  });
+  for (size_t group = 0; group < traced.groups.size(); ++group) {
+    for (const size_t i : traced.groups[group].members) traced.parameters[i].group = group;
+  }
+
   trace_training(traced);
-  const Record& optimizer = *file.optimizer.value.record();
-  const Site site = user_origin(optimizer.origin);
-  interpreter.blaming(site, [&] { trace_updates(traced, optimizer, site); });
+  trace.begin(Trace::Phase::update);
+  for (const Group& group : traced.groups) trace_group(traced, group);
   if (file.eval_loader) traced.evaluation = trace_evaluation(traced, file.eval_loader->batch_size);
 }
 

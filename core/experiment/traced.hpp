@@ -1,6 +1,7 @@
 // An experiment as graphs, each cut from the interpreter's trace and not yet linked.
 #pragma once
 
+#include "core/experiment/groups.hpp"
 #include "core/experiment/run_file.hpp"
 
 namespace sx::experiment {
@@ -13,10 +14,17 @@ struct Piece {
 
 struct Parameter {
   std::string name;
-  ir::Ids states;    // the trace's inputs for its value, then for the optimizer's states
+  ir::Ids states;  // the trace's inputs for its value, then for the optimizer's states
+  size_t group = 0;
   Id gradient = 0;   // the trace's input for the step's clipped gradient
   Piece initialize;  // to the first value of each of `states`
-  Piece update;      // to the next
+  Piece update;      // to the next; without a graph if it is frozen
+};
+
+// A group's learning rate, as it is logged.
+struct Rate {
+  std::string metric;
+  Piece piece;
 };
 
 // `prepare`, `model` and `objective` on one batch.
@@ -32,22 +40,26 @@ struct Traced {
   // All the graphs, which `check` counts and `explain` lists.
   std::vector<const Piece*> pieces() const;
 
+  // The parameters that are not frozen.
+  std::vector<const Parameter*> trained() const;
+
   lang::Interpreter interpreter;
   RunFile file;
 
   std::vector<Parameter> parameters;
+  std::vector<Group> groups;
   std::vector<State> states;  // the parameters, then the optimizer's
   ir::Ids state_inputs;       // for each of `states`
   std::map<Id, std::string> input_names;
 
-  // To one microbatch's share of each metric and of each parameter's gradient.
+  // To one microbatch's share of each metric and of each trained parameter's gradient.
   Pass training;
 
   // To one microbatch's count for each of the trace's `step_means` that training needs.
   ir::Ids step_means;
   std::optional<Piece> counts;
 
-  std::optional<Piece> learning_rate;
+  std::vector<Rate> rates;
   std::optional<Pass> evaluation;  // of a full batch
 };
 

@@ -1,116 +1,12 @@
-#include "core/experiment/experiment.hpp"
-
-#include <gmock/gmock.h>
-
 #include <cmath>
-#include <map>
 
 #include "core/experiment/report.hpp"
-#include "core/host/plugins.hpp"
-#include "tests/backends/runner.hpp"
+#include "tests/experiment/training.hpp"
 #include "tests/lang/snapshots.hpp"
 
 namespace sx::test {
 namespace {
 
-using experiment::Experiment;
-using testing::DoubleNear;
-using testing::Each;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::Pointwise;
-using Numbers = std::vector<double>;
-
-// `text`, and a default for each definition that it does not mention.
-std::string run_file(const std::string& text) {
-  const std::pair<std::string, std::string> defaults[] = {
-      {"(defvar batch-size", " 4)"},
-      {"(defvar train-loader", R"(
-  (loader :sources [(files ["a.jsonl"])] :batch-size batch-size
-          :fields [(field :x :dtype :f32 :shape [1]) (field :y :dtype :f32 :shape [1])])))"},
-      {"(defun prepare", " (batch) (list :inputs (field batch :x) :targets (field batch :y)))"},
-      {"(defvar model", " (linear 1 1 :init ones))"},
-      {"(defun objective", " (y targets) (mean (* y targets)))"},
-      {"(defvar optimizer", " (sgd :lr 1))"},
-      {"(defrun", " :steps 10)"}};
-  std::string file = "(require \"sexpgpu/nn\") (require \"sexpgpu/optim\")\n" + text + '\n';
-  for (const auto& [head, rest] : defaults) {
-    const std::string name = head.substr(head.find_last_of(" (") + 1);
-    const bool is_defined =
-        text.find(head) != std::string::npos || text.find("(defun " + name) != std::string::npos;
-    if (!is_defined) file += head + rest + '\n';
-  }
-  return file;
-}
-
-Experiment load(const std::string& text, const std::vector<std::string>& overrides = {}) {
-  static host::Plugins plugins({});
-  write_file("run.sx", run_file(text));
-  return {"run.sx", overrides, plugins};
-}
-
-// An experiment with its states, stepped on the reference back end.
-class Training {
- public:
-  explicit Training(const std::string& text) : experiment(load(text)) {
-    states_ = Runner("interp", experiment.link_initialization(true)).run({integer(seed())});
-  }
-
-  Numbers state(const std::string& name) const {
-    const auto& all = experiment.states();
-    return states_.at(std::ranges::find(all, name, &experiment::State::name) - all.begin())
-        .values();
-  }
-
-  std::map<std::string, double> step(const Numbers& x = {1, 2, 3, 4},
-                                     const Numbers& y = {1, 1, 1, 1}) {
-    ++step_;
-    const experiment::Program program = experiment.link_step();
-    const Arrays outputs = run(program, states_.size(), x, y);
-    std::copy_n(outputs.begin(), states_.size(), states_.begin());
-    std::map<std::string, double> metrics;
-    for (size_t i = 0; i < program.metrics.size(); ++i) {
-      metrics[program.metrics[i]] = outputs[states_.size() + i].values()[0];
-    }
-    return metrics;
-  }
-
-  Numbers evaluate(const Numbers& x, const Numbers& y) {
-    Numbers sums_and_weights;
-    for (const Array& output : run(experiment.link_evaluation(std::ssize(x)), 0, x, y)) {
-      sums_and_weights.push_back(output.values()[0]);
-    }
-    return sums_and_weights;
-  }
-
-  Experiment experiment;
-  std::string fault;
-
- private:
-  static Array integer(int64_t value) { return make_array({SX_I64, {}}, {double(value)}); }
-  int64_t seed() const { return experiment.settings().seed; }
-
-  Arrays run(const experiment::Program& program, size_t state_count, const Numbers& x,
-             const Numbers& y) {
-    const Type field = type_at(*program.graph, program.graph->input_count - 1);
-    Arrays inputs = states_;
-    inputs.insert(inputs.end(),
-                  {integer(seed()), integer(step_), make_array(field, x), make_array(field, y)});
-    Runner runner("interp", program.graph, state_count);
-    const Arrays outputs = runner.run(inputs);
-    if (runner.fault()) fault = runner.fault()->message;
-    return outputs;
-  }
-
-  Arrays states_;
-  int64_t step_ = 0;
-};
-
-auto near(const Numbers& expected) { return Pointwise(DoubleNear(1e-6), expected); }
-
-class Experiments : public InScratchFolder {};
-
-const std::string in_two = "(defvar batch-size 2) (defrun :steps 10 :microbatches 2)";
 const std::string quickstart = read_file(SEXPGPU_SOURCE_FOLDER "/examples/minimal.sx");
 
 TEST_F(Experiments, ErrorsMatchTheirSnapshots) {
@@ -254,31 +150,6 @@ TEST_F(Experiments, SchedulesSeeTheStepAndTheTotal) {
   EXPECT_NEAR(training.step()["train/lr"], 1, 1e-6);
   EXPECT_NEAR(training.step()["train/lr"], 2, 1e-6);
   EXPECT_THAT(training.state("bias"), near({-3}));
-}
-
-TEST_F(Experiments, SgdKeepsMomentumAndDecaysOnlyMatrices) {
-  Training training("(defvar optimizer (sgd :lr 0.1 :momentum 0.5 :weight-decay 0.5))");
-  training.step();
-  training.step();
-  EXPECT_THAT(training.state("weight"), near({0.7 - 0.1 * (0.5 * 3 + 2.5 + 0.5 * 0.7)}));
-  EXPECT_THAT(training.state("bias"), near({-0.25}));
-  EXPECT_EQ(training.experiment.link_initialization(false)->output_count, 2);
-}
-
-TEST_F(Experiments, AdamwFollowsThePublishedRule) {
-  Training training("(defvar optimizer (adamw :lr 0.1 :eps 0.01 :weight-decay 0.2))");
-  double weight = 1;
-  double m = 0;
-  double v = 0;
-  for (int step = 1; step <= 20; ++step) {
-    const double g = std::sin(step);
-    training.step({g, g, g, g});
-    m = 0.9 * m + 0.1 * g;
-    v = 0.999 * v + 0.001 * g * g;
-    const double spread = std::sqrt(v / (1 - std::pow(0.999, step))) + 0.01;
-    weight -= 0.1 * (0.2 * weight + m / (1 - std::pow(0.9, step)) / spread);
-    EXPECT_THAT(training.state("weight"), near({weight})) << step;
-  }
 }
 
 }  // namespace

@@ -1,0 +1,20 @@
+// Which optimizer updates each parameter.
+#pragma once
+
+#include "core/experiment/parameters.hpp"
+
+namespace sx::experiment {
+
+struct Group {
+  std::string label;              // "adamw", or "adamw-2" where there are several
+  const lang::Record* optimizer;  // null if the group is frozen
+  std::vector<size_t> members;    // positions among the parameters
+};
+
+// `optimizer` is the run file's: one optimizer, or `groups` of them. Throws unless every group
+// takes some parameter, and every parameter is taken.
+std::vector<Group> form_groups(const lang::Record& optimizer,
+                               const std::vector<NamedParameter>& parameters,
+                               const ir::Builder& builder);
+
+}  // namespace sx::experiment
