@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 #include <map>
 
 #include "core/base/error.hpp"
@@ -55,7 +56,10 @@ void Flags::toggle(const std::string& name, bool& to, const std::string& help) {
 void Flags::text(const std::string& name, std::optional<std::string>& to, const std::string& kind,
                  const std::string& help) {
   const auto read = [&to](const std::string& given) { to = given; };
-  command_.add_option_function<std::string>(name, read, help)->type_name(kind)->check(not_empty);
+  command_.add_option_function<std::string>(name, read, help)
+      ->type_name(kind)
+      ->check(not_empty)
+      ->take_last();
 }
 
 void Flags::required(const std::string& name, std::string& to, const std::string& kind,
@@ -86,6 +90,21 @@ void Flags::count(const std::string& name, std::optional<int64_t>& to, int64_t l
     to = number;
   };
   custom(name, read, "N", help);
+}
+
+void Flags::size(const std::string& name, std::optional<int64_t>& to, const std::string& help) {
+  const auto read = [=, &to](const std::string& text) {
+    double number = 0;
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+    const size_t unit =
+        stop == end ? 0 : std::string_view(" KMG").find(char(std::toupper(*stop)), 1);
+    const double bytes = std::ldexp(number, 10 * int(unit));
+    if (error != std::errc() || end - stop > 1 || unit > 3 || !(bytes >= 0 && bytes < 0x1p62))
+      throw UsageError(name + " takes bytes, or a number with K, M or G, not `" + text + "`");
+    to = int64_t(bytes);
+  };
+  custom(name, read, "SIZE", help);
 }
 
 void Flags::custom(const std::string& name, const std::function<void(const std::string&)>& read,

@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #include "core/base/error.hpp"
+#include "core/base/root.hpp"
 
 namespace sx::data {
 namespace {
@@ -20,6 +21,10 @@ std::string escaped(const std::string& literal) {
 }
 
 std::vector<std::string> matches(const fs::path& folder, const std::string& pattern) {
+  if (pattern.starts_with('/') && !root_folder().empty()) {
+    std::vector<std::string> carried = matches(root_folder(), fs::path(pattern).relative_path());
+    if (!carried.empty()) return carried;
+  }
   // "run[1].jsonl" is a name if such a file exists.
   if (std::error_code ignored; fs::exists(folder / pattern, ignored)) return {folder / pattern};
   glob_t found{};

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/root.hpp"
 #include "core/data/check.hpp"
 #include "core/data/convert.hpp"
 #include "core/experiment/fields.hpp"
@@ -218,7 +219,7 @@ data::TokenizerSpec to_tokenizer(const Record& tokenizer) {
   const Fields fields(tokenizer);
   data::TokenizerSpec spec{fields.read("name", as_string), fields.read("files", each(as_string)),
                            tokenizer.origin};
-  for (std::string& file : spec.files) file = fields.folder() / file;
+  for (std::string& file : spec.files) file = file_named(fields.folder(), file);
   return spec;
 }
 

@@ -1,5 +1,6 @@
 #include "core/experiment/records.hpp"
 
+#include "core/base/root.hpp"
 #include "core/experiment/fields.hpp"
 
 namespace sx::experiment {
@@ -24,7 +25,8 @@ Settings to_settings(const Record& run) {
   if (fields.has("checkpoint-every")) {
     settings.checkpoint_every = fields.read("checkpoint-every", as_size);
   }
-  if (fields.has("weights")) settings.weights = fields.folder() / fields.read("weights", as_string);
+  if (fields.has("weights"))
+    settings.weights = file_named(fields.folder(), fields.read("weights", as_string));
   if (fields.has("clip-norm")) {
     settings.clip_norm = fields.read("clip-norm", as_number);
     if (!(*settings.clip_norm > 0)) fields.fail(":clip-norm must be above 0");

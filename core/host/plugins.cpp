@@ -62,6 +62,7 @@ std::string read_text(const fs::path& path) {
 
 struct Plugins::State {
   std::vector<fs::path> folders;
+  std::map<fs::path, fs::path> located;
   std::map<fs::path, sx_plugin> loaded;
   std::vector<const sx_pack*> loaded_packs;
 
@@ -82,7 +83,7 @@ struct Plugins::State {
     return {found.begin(), found.end()};
   }
 
-  fs::path locate(const Kind& kind, const std::string& name) const {
+  fs::path locate(const Kind& kind, const std::string& name) {
     if (!stays_inside(name)) {
       throw Error(fmt::format("`{}` cannot name a {}: it must be a path inside a plugin folder",
                               name, kind.noun));
@@ -90,8 +91,10 @@ struct Plugins::State {
     std::string tried;
     for (const fs::path& folder : folders) {
       for (const std::string& extension : kind.extensions) {
-        const fs::path path = folder / kind.subfolder / (name + extension);
-        if (std::error_code ignored; fs::is_regular_file(path, ignored)) return path;
+        const fs::path inner = (fs::path(kind.subfolder) / (name + extension)).lexically_normal();
+        const fs::path path = folder / inner;
+        if (std::error_code ignored; fs::is_regular_file(path, ignored))
+          return located[inner] = path;
         tried += "\n  tried " + path.string();
       }
     }
@@ -130,7 +133,11 @@ struct Plugins::State {
   }
 };
 
-Plugins::Plugins(const std::vector<fs::path>& folders) : state_(std::make_unique<State>()) {
+Plugins::Plugins(const std::vector<fs::path>& folders)
+    : Plugins(folders, plugin_folder_of(executable_path())) {}
+
+Plugins::Plugins(const std::vector<fs::path>& folders, const fs::path& own_folder)
+    : state_(std::make_unique<State>()) {
   const auto search = [&](const fs::path& folder) {
     // Unlike in PATH, an empty entry never stands for the working directory.
     if (!folder.empty()) state_->folders.push_back(fs::absolute(folder).lexically_normal());
@@ -140,7 +147,7 @@ Plugins::Plugins(const std::vector<fs::path>& folders) : state_(std::make_unique
     std::istringstream entries(listed);
     for (std::string entry; std::getline(entries, entry, ':');) search(entry);
   }
-  search(executable_path().parent_path() / "../lib/sexpgpu");
+  search(own_folder);
 }
 
 Plugins::~Plugins() = default;
@@ -154,6 +161,8 @@ ModuleSource Plugins::module(const std::string& name) {
 }
 
 std::vector<std::string> Plugins::module_names() const { return state_->names(modules); }
+std::vector<std::string> Plugins::backend_names() const { return state_->names(devices); }
+std::vector<std::string> Plugins::sink_names() const { return state_->names(sinks); }
 
 void Plugins::load(const std::string& name) {
   const fs::path path = state_->locate(modules, name);
@@ -179,5 +188,9 @@ const sx_sink& Plugins::sink(const std::string& name) {
 const sx_tokenizer& Plugins::tokenizer(const std::string& name) {
   return state_->find(tokenizers, tokenizers_of, name);
 }
+
+const std::vector<fs::path>& Plugins::folders() const { return state_->folders; }
+
+const std::map<fs::path, fs::path>& Plugins::files() const { return state_->located; }
 
 }  // namespace sx::host

@@ -4,6 +4,7 @@
 #include <sexpgpu/abi.h>
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,13 +24,17 @@ class Plugins {
  public:
   // Searches `folders`, then SEXPGPU_PLUGIN_PATH, then the executable's own folder of plugins.
   explicit Plugins(const std::vector<std::filesystem::path>& folders);
+  Plugins(const std::vector<std::filesystem::path>& folders,
+          const std::filesystem::path& own_folder);
   ~Plugins();
 
   // "acme/layers" is acme/layers.so or acme/layers.sx.
   ModuleSource module(const std::string& name);
 
-  // The modules that could be required, found without loading any.
+  // What could be asked for, found without loading any.
   std::vector<std::string> module_names() const;
+  std::vector<std::string> backend_names() const;
+  std::vector<std::string> sink_names() const;
 
   // Loads a plugin by its module name, so that the lookups below find all that it offers.
   void load(const std::string& name);
@@ -40,6 +45,11 @@ class Plugins {
   const sx_encoding& encoding(const std::string& name);    // "text" is encodings/text.so
   const sx_sink& sink(const std::string& name);            // "jsonl" is sinks/jsonl.so
   const sx_tokenizer& tokenizer(const std::string& name);  // "gpt2" is tokenizers/gpt2.so
+
+  const std::vector<std::filesystem::path>& folders() const;
+
+  // Each file used so far, by its path within its folder.
+  const std::map<std::filesystem::path, std::filesystem::path>& files() const;
 
  private:
   struct State;

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/base/root.hpp"
 #include "core/base/suggest.hpp"
 #include "core/host/plugins.hpp"
 #include "core/lang/builtins.hpp"
@@ -130,7 +131,13 @@ Module& Modules::open_interactive() {
 }
 
 const Module& Modules::require(const std::string& name, const Module& from) {
-  const fs::path path = (fs::path(from.source->folder) / name).lexically_normal();
+  const fs::path path = file_named(from.source->folder, name).lexically_normal();
+  if (is_path(name)) {
+    const auto parent = files_.find(from.source->file);
+    const bool is_in_plugin =
+        parent != files_.end() ? parent->second : !from.source->module.empty();
+    files_.try_emplace(path, is_in_plugin && !name.starts_with('/'));
+  }
   std::error_code missing;  // reading the file will report it
   const std::string key = is_path(name) ? fs::canonical(path, missing).string() : name;
   if (const auto found = required_.find(key); found != required_.end()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <filesystem>
 #include <map>
 #include <unordered_map>
 
@@ -66,6 +67,9 @@ class Modules {
   // The module or file that `(require name)` means in `from`, loaded once.
   const Module& require(const std::string& name, const Module& from);
 
+  // Each path that has been required, and whether it is a part of a module in a plugin folder.
+  const std::map<std::filesystem::path, bool>& files() const { return files_; }
+
   void define(Module& module, Symbol symbol, const Value& value, std::string_view docstring = {});
 
   // Looks first in the file where the symbol is written, so that a macro can use its own
@@ -82,6 +86,7 @@ class Modules {
   host::Plugins& plugins_;
   Module prelude_;
   std::deque<Module> modules_;
+  std::map<std::filesystem::path, bool> files_;
   std::map<std::string, const Module*> required_;           // by module name, or canonical path
   std::unordered_map<const char*, const Module*> by_file_;  // by sx_origin::file
 };

@@ -1,0 +1,101 @@
+#include "core/bundle/manifest.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "core/base/error.hpp"
+#include "support/file.hpp"
+
+namespace sx::bundle {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* format_name = "sexpgpu bundle";
+constexpr size_t chunk_bytes = 256 << 10;
+constexpr size_t most_faults_shown = 10;
+
+}  // namespace
+
+Seal seal_of(const fs::path& file) {
+  support::File reader(file, O_RDONLY);
+  const std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)> state(XXH3_createState(),
+                                                                              XXH3_freeState);
+  XXH3_128bits_reset(state.get());
+  std::vector<char> chunk(std::min(chunk_bytes, reader.size() + 1));
+  Seal seal;
+  while (const size_t count = reader.read(chunk)) {
+    XXH3_128bits_update(state.get(), chunk.data(), count);
+    seal.bytes += count;
+  }
+  const XXH128_hash_t hash = XXH3_128bits_digest(state.get());
+  seal.xxh128 = fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  return seal;
+}
+
+std::string manifest_text(const Contents& contents, const std::vector<std::string>& overrides,
+                          const std::string& version, const Seals& seals) {
+  Json files = Json::array();
+  for (const auto& [place, seal] : seals)
+    files.push_back({{"path", place.string()}, {"bytes", seal.bytes}, {"xxh128", seal.xxh128}});
+  const Json json{{"format", format_name},
+                  {"versions",
+                   {{"sexpgpu", version},
+                    {"abi", {SX_ABI_MAJOR, SX_ABI_MINOR}},
+                    {"glibc", fmt::format("{}", fmt::join(contents.glibc, "."))}}},
+                  {"experiment", contents.experiment.string()},
+                  {"set", overrides},
+                  {"left-out", contents.left_out},
+                  {"files", files}};
+  try {
+    return json.dump(2) + '\n';
+  } catch (const Json::type_error&) {
+    throw Error("cannot bundle this: a file's name or a --set value is not UTF-8");
+  }
+}
+
+std::optional<Seals> read_seals(const fs::path& folder) {
+  if (!fs::is_regular_file(folder / manifest_place)) return std::nullopt;
+  try {
+    const Json json = Json::parse(std::ifstream(folder / manifest_place));
+    if (json.at("format") != format_name) return std::nullopt;
+    Seals seals;
+    for (const Json& file : json.at("files")) {
+      const fs::path place = file.at("path").get<std::string>();
+      if (place != place.lexically_normal() || !is_within(place, ".")) return std::nullopt;
+      seals[place] = {file.at("bytes"), file.at("xxh128")};
+    }
+    return seals;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+void verify(const fs::path& folder) {
+  const std::optional<Seals> seals = read_seals(folder);
+  if (!seals) {
+    throw Error(fmt::format("{} is missing or damaged, if this is a bundle",
+                            (folder / manifest_place).string()));
+  }
+  std::vector<std::string> faults;
+  for (const auto& [place, seal] : *seals) {
+    if (!fs::is_regular_file(folder / place)) {
+      faults.push_back(place.string() + " is missing");
+    } else if (seal_of(folder / place) != seal) {
+      faults.push_back(place.string() + " has changed");
+    }
+  }
+  if (faults.empty()) return;
+  if (const size_t count = faults.size(); count > most_faults_shown) {
+    faults.resize(most_faults_shown);
+    faults.push_back(fmt::format("and {} more", count - most_faults_shown));
+  }
+  throw Error(
+      fmt::format("the bundle {} does not match its manifest; copy or bundle it again\n  {}",
+                  folder.string(), fmt::join(faults, "\n  ")));
+}
+
+}  // namespace sx::bundle
