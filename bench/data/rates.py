@@ -11,8 +11,10 @@ import gzip
 import json
 import os
 import random
+import re
 import subprocess
 import tempfile
+import time
 from array import array
 from pathlib import Path
 
@@ -32,13 +34,17 @@ def run(path: Path, steps: int, **settings: object) -> tuple[list[float], int]:
         command += ["--set", f"{name}={value}"]
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
+        resident = 0
+        while process.poll() is None:  # wait4's figure would count this script's memory too
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            resident = max([resident, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+            time.sleep(0.02)
+        if process.returncode != 0:
             log.seek(0)
             raise SystemExit(log.read())
     lines = metrics.read_text().splitlines()
     metrics.unlink()
-    return [json.loads(line)["time/elapsed-s"] for line in lines], usage.ru_maxrss
+    return [json.loads(line)["time/elapsed-s"] for line in lines], resident
 
 
 def report(name: str, path: Path, steps: int, **settings: object) -> None:
@@ -52,6 +58,7 @@ def repeat(path: Path, block: bytes, count: int) -> Path:
     with path.open("wb") as file:
         for _ in range(count):
             file.write(block)
+        os.fsync(file.fileno())  # or writing it would compete with the run
     return path
 
 

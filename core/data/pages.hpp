@@ -1,7 +1,7 @@
 // Keeps mapped files from filling the process's memory as they are read.
 #pragma once
 
-#include <vector>
+#include <set>
 
 #include "core/data/reader.hpp"
 
@@ -9,26 +9,26 @@ namespace sx::data {
 
 class Pages {
  public:
-  // A table of `bytes`, which must outlive the last `touch`.
-  void add(const Reader& reader, int64_t bytes) {
-    readers_.push_back(&reader);
-    mapped_ += bytes;
-  }
+  void add_table(int64_t bytes) { mapped_ += bytes; }
 
-  // Data that is small stays resident, since it will be read again soon.
-  void touch(int64_t bytes, bool is_jump) {
-    touched_ += bytes + (is_jump ? fault_around : 0);
-    if (mapped_ <= most_resident || touched_ <= most_resident / 4) return;
-    for (const Reader* reader : readers_) reader->release_pages();
+  // `reader` must outlive the last call. Small data stays resident, as it will be read again soon.
+  void touch(const Reader& reader, int64_t bytes, bool is_jump) {
+    if (mapped_ <= most_kept) return;
+    readers_.insert(&reader);
+    touched_ += bytes + (is_jump ? largest_page : 0);
+    if (touched_ < most_touched) return;
+    for (const Reader* touched : readers_) touched->release_pages();
+    readers_.clear();
     touched_ = 0;
   }
 
  private:
-  static constexpr int64_t most_resident = 256 << 20;
-  static constexpr int64_t fault_around = 64 << 10;  // what Linux maps beside a page that faults
+  static constexpr int64_t most_kept = 256 << 20;
+  static constexpr int64_t most_touched = 64 << 20;
+  static constexpr int64_t largest_page = 2 << 20;  // that Linux maps for one fault
 
-  std::vector<const Reader*> readers_;
   int64_t mapped_ = 0;
+  std::set<const Reader*> readers_;  // touched since the last release
   int64_t touched_ = 0;
 };
 

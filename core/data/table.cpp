@@ -12,7 +12,7 @@ class Table : public Source {
       : request_(std::move(request)), reader_(file), pages_(pages) {
     if (!reader_.next()) return;
     for (const FieldSpec& field : request_.fields) add_column(field);
-    pages_.add(reader_, size_ * record_bytes_);
+    pages_.add_table(size_ * record_bytes_);
   }
 
   bool can_seek() const override { return true; }
@@ -37,7 +37,7 @@ class Table : public Source {
       for (size_t j = 0; j <= i; ++j) columns[j].resize(starts_[j]);
       return read(first, misfit->position, columns);
     }
-    pages_.touch(count * record_bytes_, first != next_);
+    pages_.touch(reader_, count * record_bytes_, first != next_);
     next_ = first + count;
     return {count, reader_.place(first + 1)};
   }

@@ -39,7 +39,7 @@ class Text : public Source {
       throw Error(fmt::format("{}: the file is {}, not UTF-8 text", *file.path, kind), file.origin);
     }
     text_ = support::without_byte_order_mark(stored_);
-    pages_.add(reader_, std::ssize(text_));
+    pages_.add_table(std::ssize(text_));
   }
 
   bool can_seek() const override { return keeps_all_; }
@@ -126,7 +126,7 @@ class Text : public Source {
       }
     }
     offset_ = offset_after(consumed);
-    pages_.touch(int64_t(consumed), false);
+    pages_.touch(reader_, int64_t(consumed), false);
   }
 
   DataFile file_;

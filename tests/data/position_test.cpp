@@ -128,10 +128,15 @@ int64_t resident_bytes() {
 TEST_F(Loading, ALargeTokenFileDoesNotStayInMemory) {
   write_file("huge", "");
   fs::resize_file("huge", int64_t{10} << 30);  // sparse
-  const int64_t before = resident_bytes();
-  Loader loader = open(loader_of(windows_of(files("huge", "u32"), 1 << 16, 1 << 16), {1 << 16}));
-  for (int step = 0; step < 200; ++step) loader.next(4);  // 200 MiB
-  EXPECT_LT(resident_bytes() - before, 100 << 20);
+  for (const bool shuffle : {false, true}) {
+    const int64_t before = resident_bytes();
+    const int64_t size = shuffle ? 1 << 8 : 1 << 16;
+    LoaderSpec spec = loader_of(windows_of(files("huge", "u32"), size, size), {size});
+    spec.shuffle = shuffle;
+    Loader loader = open(spec);
+    for (int step = 0; step < 200; ++step) loader.next(shuffle ? 1 : 4);
+    EXPECT_LT(resident_bytes() - before, 100 << 20);
+  }
 }
 
 }  // namespace
