@@ -1,5 +1,6 @@
 #include "backends/common/flow.hpp"
 
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -163,12 +164,51 @@ class Lowering {
     return result;
   }
 
+  // The axis along which neighbours are neighbours in memory.
+  int64_t innermost_axis(ValueId x) const {
+    const Value& value = flow_[x];
+    if (value.op == SX_TRANSPOSE) {
+      const int64_t source = innermost_axis(value.operands[0]);
+      return std::ranges::find(value.attributes, source) - value.attributes.begin();
+    }
+    const bool keeps_axes = value.op == SX_CAST || value.op == SX_SLICE || value.op == SX_BROADCAST;
+    return keeps_axes ? innermost_axis(value.operands[0]) : value.type.rank - 1;
+  }
+
+  ValueId swap_last_axes(ValueId x) {
+    Type type = flow_[x].type;
+    Shape axes(type.rank);
+    std::iota(axes.begin(), axes.end(), 0);
+    std::swap(axes[type.rank - 2], axes[type.rank - 1]);
+    std::swap(type.dims[type.rank - 2], type.dims[type.rank - 1]);
+    return add({SX_TRANSPOSE, type, {x}, axes, flow_[x].node});
+  }
+
+  // A matrix that multiplies a single vector is used once, so it is read in place, in its own
+  // order.
+  ValueId vector_product(const sx_node& node, ValueId matrix, ValueId vector, Shape to) {
+    matrix = widen(matrix);
+    vector = widen(swap_last_axes(vector));
+    if (innermost_axis(matrix) == node.type.rank - 2) {
+      matrix = swap_last_axes(matrix);
+      vector = swap_last_axes(vector);
+      std::swap(to[to.size() - 2], to.back());
+    }
+    const Type type = flow_[matrix].type;
+    const ValueId repeated = add({SX_BROADCAST, type, {vector}, {}, &node});
+    const ValueId sum =
+        reduction(SX_SUM, add({SX_MUL, type, {matrix, repeated}, {}, &node}), to, node);
+    return add({SX_RESHAPE, node.type, {cast(sum, node.type.dtype)}, {}, &node});
+  }
+
   // A deep product with a small result becomes a batch of shallower ones, to share among threads.
   ValueId matmul(const sx_node& node, const ValueIds& arguments) {
     const Type a = flow_[arguments[0]].type;
     const int64_t m = a.dims[a.rank - 2];
     const int64_t k = a.dims[a.rank - 1];
     const int64_t n = node.type.dims[a.rank - 1];
+    if (m == 1) return vector_product(node, arguments[1], arguments[0], Type(node.type).shape());
+    if (n == 1) return vector_product(node, arguments[0], arguments[1], Type(node.type).shape());
     const int64_t batches = a.count() / (m * k);
     int64_t parts = target_.depth_parts({batches, m, 1, n, k});
     while (k % parts != 0) --parts;

@@ -13,9 +13,7 @@ std::string take(char* message) {
   return std::unique_ptr<char, void (*)(char*)>(message, LLVMDisposeMessage).get();
 }
 
-}  // namespace
-
-Machine find_machine(const std::string& target) {
+Machine find_processor(const std::string& target) {
   const std::string triple = take(LLVMGetDefaultTargetTriple());
   const std::string features = take(LLVMGetHostCPUFeatures());
   const auto has = [&](const std::string& name) {
@@ -39,6 +37,14 @@ Machine find_machine(const std::string& target) {
     host.registers = known.registers;
   }
   return host;
+}
+
+}  // namespace
+
+Machine find_machine(const sx_device_options& options) {
+  Machine machine = find_processor(options.target);
+  machine.threads = int(options.threads);
+  return machine;
 }
 
 }  // namespace sx::cpu

@@ -26,13 +26,12 @@ class Device {
 
   static void describe(const sx_device_options& options, const sx_program& program,
                        const sx_plan_visitor& visitor) {
-    report(make_program(program, find_machine(options.target), int(options.threads)),
-           options.threads, {}, visitor);
+    report(make_program(program, find_machine(options)), options.threads, {}, visitor);
   }
 
   explicit Device(const sx_device_options& options)
       : workers_(int(options.threads)),
-        machine_(find_machine(options.target)),
+        machine_(find_machine(options)),
         jit_(machine_, options.cache_folder),
         is_timed_(options.profile != 0) {
     if (!machine_.can_run)
@@ -51,8 +50,8 @@ class Device {
 
   // Executables take turns, so they share the working memory.
   std::unique_ptr<Executable> compile(const sx_program& program) {
-    auto executable = std::make_unique<Executable>(
-        make_program(program, machine_, workers_.count()), jit_, workers_, is_timed_);
+    auto executable =
+        std::make_unique<Executable>(make_program(program, machine_), jit_, workers_, is_timed_);
     const int64_t needed = working_bytes(executable->program(), workers_.count());
     if (needed > working_bytes_) {
       working_memory_ = cpu::allocate(needed);

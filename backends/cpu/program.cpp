@@ -4,6 +4,14 @@
 #include "backends/cpu/codegen/blocks.hpp"
 
 namespace sx::cpu {
+namespace {
+
+// The kernel's vectors run along the queries. A single one is better served by the definition.
+bool has_several_queries(const sx_graph& graph, Id attention) {
+  return type_at(graph, node_at(graph, attention).operands[0]).dims[1] > 1;
+}
+
+}  // namespace
 
 Program::Program(backend::Plan planned, const Machine& machine) : plan(std::move(planned)) {
   for (const backend::Kernel& kernel : plan.kernels) {
@@ -26,14 +34,14 @@ std::string Program::code(size_t kernel) const {
   return text;
 }
 
-Program make_program(const sx_program& program, const Machine& machine, int threads) {
+Program make_program(const sx_program& program, const Machine& machine) {
   const backend::Target target{
       .choose_block = [&](const auto& kernel) { return choose_block(kernel, machine); },
-      .claims_attention = [](const sx_graph&, Id) { return true; },
+      .claims_attention = has_several_queries,
       .products_cast_inputs = true,
       .depth_parts = choose_depth_parts,
       .extra_bytes =
-          [&](const auto& plan) { return threads * Program(plan, machine).scratch_bytes; },
+          [&](const auto& plan) { return machine.threads * Program(plan, machine).scratch_bytes; },
   };
   return {backend::make_plan(program, target), machine};
 }

@@ -24,6 +24,6 @@ struct Program {
   int64_t scratch_bytes = 0;  // for each thread
 };
 
-Program make_program(const sx_program& program, const Machine& machine, int threads);
+Program make_program(const sx_program& program, const Machine& machine);
 
 }  // namespace sx::cpu

@@ -23,6 +23,21 @@ bool spin(const Condition& is_done) {
   return false;
 }
 
+// Results too small for a normal float become 0 while it lasts. Many processors are a hundred times
+// slower on those, and an optimizer's moments for an unused weight would stay among them for good.
+class FlushToZero {
+#if defined(__x86_64__)
+ public:
+  FlushToZero() { __builtin_ia32_ldmxcsr(before_ | flush_bit); }
+  FlushToZero(const FlushToZero&) = delete;
+  ~FlushToZero() { __builtin_ia32_ldmxcsr(before_); }
+
+ private:
+  static constexpr unsigned flush_bit = 1U << 15;
+  unsigned before_ = __builtin_ia32_stmxcsr();
+#endif
+};
+
 }  // namespace
 
 Workers::Workers(int count) : shares_(count) {
@@ -37,6 +52,7 @@ Workers::~Workers() {
 }
 
 void Workers::run(int64_t tasks, const Task& task) {
+  [[maybe_unused]] const FlushToZero flushing;
   if (tasks == 1 || count() == 1) {
     for (int64_t number = 0; number < tasks; ++number) task(number, 0, number == 0);
     return;
@@ -56,6 +72,7 @@ void Workers::run(int64_t tasks, const Task& task) {
 }
 
 void Workers::serve(int worker) {
+  [[maybe_unused]] const FlushToZero flushing;
   for (uint32_t seen = 0; !is_closing_;) {
     const auto bedtime = Clock::now() + time_awake;
     while (!spin([&] { return signal_ != seen; })) {

@@ -79,6 +79,7 @@ TEST_P(BackendTest, CausalAttentionOfManySizes) {
                       less(ahead, ahead.filled(1)), c.full({SX_F32, pairs}, 1)},
                      shape);
     expect_agreement(c);
+    EXPECT_TRUE(c.run(device(), 1) == c.run(device(), 5));
   }
 }
 

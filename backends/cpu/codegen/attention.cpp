@@ -45,7 +45,7 @@ class AttentionWriter {
     start_block(queries);
     fill(writer_, statistics_.start, block_, -HUGE_VAL);
     fill(writer_, statistics_.start + block_, block_, 0);
-    each_chunk(queries, [&](const Range& keys) {
+    each_chunk(queries, writer_.all(key), [&](const Range& keys) {
       score(keys_, queries_, scores_, keys, queries);
       each_queries(queries, [&](Scope& lanes, const Value& i) { update_softmax(lanes, i, keys); });
       add_to_sums(values_, scores_, keys, queries);
@@ -61,41 +61,78 @@ class AttentionWriter {
     return head_count() * blocks;
   }
 
-  int64_t write_backward(const Attention::Backward& backward) {
-    const Matrix key_gradients = by_feature(writer_.extent(key));
-    const Matrix value_gradients = by_feature(writer_.extent(key));
-    const Matrix gradient_rows = by_feature(block_);
-    const Matrix gradients = by_query(features_);
-    const Matrix score_gradients = by_query(chunk_);
-    bind_head(writer_.task());
-    pack_keys();
-    fill(writer_, key_gradients.start, writer_.extent(key) * features_, 0);
-    fill(writer_, value_gradients.start, writer_.extent(key) * features_, 0);
-
-    f_.loop(writer_.all(query), block_, [&](const Value& first) {
-      const Range queries = writer_.all(query).part(first, block_);
-      start_block(queries);
-      pack_rows(backward.out_gradient, {query, queries}, gradient_rows);
-      transpose(writer_, gradient_rows, gradients, block_, features_);
-      write_mean_gradients(backward.out, gradient_rows, queries);
-      each_chunk(queries, [&](const Range& keys) {
-        score(keys_, queries_, scores_, keys, queries);
-        score(values_, gradients, score_gradients, keys, queries);
-        each_queries(queries, [&](Scope& lanes, const Value& i) {
-          differentiate_softmax(lanes, i, keys, backward.lse, score_gradients);
-        });
-        add_to_keys(scores_, gradient_rows, value_gradients, keys, queries);
-        add_to_keys(score_gradients, query_rows_, key_gradients, keys, queries);
-        add_to_sums(keys_, score_gradients, keys, queries);
-      });
-      store_sums(work_.results[0], queries, scale_);
+  // A task is a whole head. Where that would leave threads idle, the queries' gradients and the
+  // keys' are separate tasks, which repeats two products of five but changes no sum's order.
+  int64_t write_backward() {
+    const BackwardScratch scratch{by_feature(writer_.extent(key)), by_feature(writer_.extent(key)),
+                                  by_feature(block_), by_query(features_), by_query(chunk_)};
+    const int64_t query_parts = divide_up(writer_.extent(query), block_);
+    if (3 * head_count() >= 2 * int64_t{writer_.machine.threads} || query_parts == 1) {
+      bind_head(writer_.task());
+      pack_keys();
+      differentiate(scratch, writer_.all(query), writer_.all(key), {true, true});
+      return head_count();
+    }
+    const int64_t key_part = 2 * chunk_;
+    const int64_t parts = query_parts + divide_up(writer_.extent(key), key_part);
+    const Value which_head = writer_.task() / parts;
+    const Value part = writer_.task() % parts;
+    bind_head(which_head);
+    writer_.unless_in_scratch(which_head, [&] { pack_keys(); });
+    f_.when(part < query_parts, [&] {
+      const Range queries = writer_.all(query).part(part * block_, block_);
+      differentiate(scratch, queries, writer_.all(key), {.of_queries = true});
     });
-    store_rows(work_.results[1], {key, writer_.all(key)}, key_gradients, scale_);
-    store_rows(work_.results[2], {key, writer_.all(key)}, value_gradients, 1);
-    return head_count();
+    f_.when(query_parts <= part, [&] {
+      const Range keys = writer_.all(key).part((part - query_parts) * key_part, key_part);
+      differentiate(scratch, writer_.all(query), keys, {.of_keys = true});
+    });
+    return head_count() * parts;
   }
 
  private:
+  struct BackwardScratch {
+    Matrix key_gradients, value_gradients, gradient_rows, gradients, score_gradients;
+  };
+  struct Gradients {
+    bool of_queries = false, of_keys = false;
+  };
+
+  void differentiate(const BackwardScratch& scratch, const Range& all_queries,
+                     const Range& all_keys, Gradients wanted) {
+    const Attention::Backward& backward = work_.backward.value();
+    const Matrix key_gradients = scratch.key_gradients.from(all_keys.begin, 0);
+    const Matrix value_gradients = scratch.value_gradients.from(all_keys.begin, 0);
+    if (wanted.of_keys) {
+      const Value count = (all_keys.end - all_keys.begin) * features_;
+      fill(writer_, key_gradients.start, count, 0);
+      fill(writer_, value_gradients.start, count, 0);
+    }
+    f_.loop(all_queries, block_, [&](const Value& first) {
+      const Range queries = all_queries.part(first, block_);
+      start_block(queries);
+      pack_rows(backward.out_gradient, {query, queries}, scratch.gradient_rows);
+      transpose(writer_, scratch.gradient_rows, scratch.gradients, block_, features_);
+      write_mean_gradients(backward.out, scratch.gradient_rows, queries);
+      each_chunk(queries, all_keys, [&](const Range& keys) {
+        score(keys_, queries_, scores_, keys, queries);
+        score(values_, scratch.gradients, scratch.score_gradients, keys, queries);
+        each_queries(queries, [&](Scope& lanes, const Value& i) {
+          differentiate_softmax(lanes, i, keys, backward.lse, scratch.score_gradients);
+        });
+        if (wanted.of_keys) {
+          add_to_keys(scores_, scratch.gradient_rows, scratch.value_gradients, keys, queries);
+          add_to_keys(scratch.score_gradients, query_rows_, scratch.key_gradients, keys, queries);
+        }
+        if (wanted.of_queries) add_to_sums(keys_, scratch.score_gradients, keys, queries);
+      });
+      if (wanted.of_queries) store_sums(work_.results[0], queries, scale_);
+    });
+    if (!wanted.of_keys) return;
+    store_rows(work_.results[1], {key, all_keys}, key_gradients, scale_);
+    store_rows(work_.results[2], {key, all_keys}, value_gradients, 1);
+  }
+
   Matrix by_feature(int64_t rows) { return {writer_.allocate_floats(rows * features_), features_}; }
   Matrix by_query(int64_t rows) { return {writer_.allocate_floats(rows * block_), block_}; }
   Value load(const Value& from) { return f_.load(f32, from, {width_, width_}); }
@@ -136,9 +173,10 @@ class AttentionWriter {
     lanes.each(key, keys, [&](Scope& pair, const Value& at) { body(pair, at - keys.begin); });
   }
 
-  void each_chunk(const Range& queries, const std::function<void(const Range& keys)>& body) {
-    f_.loop(writer_.all(key), chunk_, [&](const Value& first) {
-      const Range keys = writer_.all(key).part(first, chunk_);
+  void each_chunk(const Range& queries, const Range& all_keys,
+                  const std::function<void(const Range& keys)>& body) {
+    f_.loop(all_keys, chunk_, [&](const Value& first) {
+      const Range keys = all_keys.part(first, chunk_);
       const Variable seen(f_, spread(f_.constant(i1, 0), width_));
       each_queries(queries, [&](Scope& lanes, const Value&) {
         each_key(lanes, keys, [&](Scope& pair, const Value&) {
@@ -274,7 +312,7 @@ class AttentionWriter {
 
 int64_t write(Writer& writer, const Attention& attention) {
   AttentionWriter parts(writer, attention);
-  return attention.backward ? parts.write_backward(*attention.backward) : parts.write_forward();
+  return attention.backward ? parts.write_backward() : parts.write_forward();
 }
 
 }  // namespace sx::cpu

@@ -67,9 +67,10 @@ Tiling choose_tiling(const Kernel& kernel, const Machine& machine) {
   const int64_t per_word = is_paired ? 2 : 1;
   const int64_t words = divide_up(n[depth], per_word);
   const bool fits = words * 4 * machine.lanes <= packed_floats;
-  tiling.depth = even_size(words, fits ? packed_floats : split_depth, machine.lanes);
-  tiling.block.columns =
-      even_size(n[column], std::min(packed_floats / tiling.depth, int64_t{1024}), panel);
+  const int64_t widest = int64_t{4} * machine.lanes;
+  tiling.depth = fits ? round_up(words, machine.lanes) : even_size(words, split_depth, widest);
+  tiling.block.columns = even_size(n[column], std::min(packed_floats / tiling.depth, int64_t{1024}),
+                                   n[column] > widest ? std::lcm(panel, widest) : panel);
   const int64_t rows = divide_up(task_multiply_adds, words * tiling.block.columns);
   tiling.block.rows =
       even_size(n[row], fits ? round_up(rows, tiling.strip) : split_rows, tiling.strip);
@@ -90,10 +91,12 @@ Block choose_block(const Kernel& kernel, const Machine& machine) {
       int64_t(std::bit_ceil(uint64_t(std::min(divide_up(product(n), task_elements), most_tasks))));
   const int64_t least_rows = sweep.column_folds.empty() ? 1 : least_rows_per_part;
   const int64_t rows = std::max(divide_up(n[row], tasks), least_rows);
-  if (!sweep.passes.empty() || !sweep.row_stores.empty() || n[segment] > 1)
+  // Whole rows stay with the thread that has them from the last kernel.
+  const bool has_rows_enough = n[row] >= 16 * rows;
+  if (!sweep.passes.empty() || !sweep.row_stores.empty() || n[segment] > 1 || has_rows_enough)
     return {rows, n[column]};
   const int64_t pieces = divide_up(tasks, divide_up(n[row], rows));
-  return {rows, round_up(divide_up(n[column], pieces), Writer::cache_line)};
+  return {rows, round_up(divide_up(n[column], pieces), int64_t{2} * Writer::cache_line)};
 }
 
 }  // namespace sx::cpu

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <set>
 
@@ -18,14 +19,15 @@ struct Lanes {
   int count = 0, active = 0;
 };
 
-// From `begin` to before `end`. Its length is a multiple of every step taken along it, unless it
-// ends at `extent`, the end of its whole axis.
+// From `begin` to before `end`. Both are multiples of `unit`, which every step taken along it
+// divides, unless it ends at `extent`, the end of its whole axis.
 struct Range {
   Value begin, end;
   int64_t extent;
+  int64_t unit = 0;
   static Range all(int64_t size) { return {0, size, size}; }
   Range part(const Value& from, int64_t size) const {
-    return {from, at_most(from + size, end), extent};
+    return {from, at_most(from + size, end), extent, size >= extent ? unit : std::gcd(unit, size)};
   }
 };
 

@@ -1,6 +1,5 @@
 #include "backends/cpu/codegen/operations.hpp"
 
-#include <numeric>
 #include <sexpgpu/graph.hpp>
 #include <sexpgpu/numeric.hpp>
 
@@ -132,11 +131,9 @@ Value fold_step(sx_op op, const Value& a, const Value& b) {
 
 Value fold_lanes(sx_op op, Value vector) {
   while (vector.lanes > 1) {
-    std::vector<int> picks(vector.lanes / 2);
-    std::iota(picks.begin(), picks.end(), 0);
-    const Value low = pick_lanes(vector, vector, picks);
-    std::iota(picks.begin(), picks.end(), int(picks.size()));
-    vector = fold_step(op, low, pick_lanes(vector, vector, picks));
+    const int half = vector.lanes / 2;
+    const Value low = some_lanes(vector, 0, half);
+    vector = fold_step(op, low, some_lanes(vector, half, half));
   }
   return vector.function->define(vector.scalar, 0, "extractelement " + vector.typed() + ", i64 0");
 }

@@ -47,6 +47,19 @@ Value word_at(const Direction& direction, const Value& at) {
   return direction.is_paired ? position >> 1 : position;
 }
 
+void store_pairs(const Value& elements, int active, const Value& place) {
+  Function& f = *place.function;
+  f.store(to_memory(select(f.mask({elements.lanes, active}), elements, 0.0), SX_BF16), place);
+}
+
+void store_half_words(const Value& elements, const Value& is_first, const Value& place) {
+  Function& f = *place.function;
+  const Value bits = convert("bitcast", elements, i32);
+  const Value second = f.load(i32, place, {elements.lanes, elements.lanes}) | bits;
+  const Value first = bits >> 16;
+  f.store(select(is_first, first, second), place);
+}
+
 }  // namespace
 
 bool lies_along(const Exprs& exprs, ExprId expr, ExprId variable) {
@@ -57,25 +70,24 @@ bool lies_along(const Exprs& exprs, ExprId expr, ExprId variable) {
 
 void pack(Writer& writer, ExprId expr, const Direction& rows, const Direction& columns,
           const Destination& to) {
-  Function& f = writer.function;
   const int width = writer.machine.lanes * (columns.is_paired ? 2 : 1);
+  const int wide = std::max(width, writer.wide_lanes(columns.variable, columns.range, 4));
   Scope(writer.scope).each(rows.variable, rows.range, [&](Scope& in_row, const Value& row) {
     const Value i = word_at(rows, row);
-    in_row.each_vector(
-        columns.variable, columns.range, width, [&](Scope& inner, const Value& column) {
-          const Value place = to(i, word_at(columns, column));
-          const Value elements = inner.vector(expr);
-          if (columns.is_paired) {
-            f.store(to_memory(select(f.mask(inner.lanes()), elements, 0.0), SX_BF16), place);
-          } else if (rows.is_paired) {
-            const Value bits = convert("bitcast", elements, i32);
-            const Value second = f.load(i32, place, {width, width}) | bits;
-            const Value first = bits >> 16;
-            f.store(select(equal(row & 1, 0), first, second), place);
-          } else {
-            f.store(elements, place);
-          }
-        });
+    in_row.each_vector(columns.variable, columns.range, wide, [&](Scope& inner, const Value& at) {
+      const Value elements = inner.vector(expr);
+      for (int first = 0; first < inner.lanes().active; first += width) {
+        const Value place = to(i, word_at(columns, at + first));
+        const Value some = some_lanes(elements, first, width);
+        if (columns.is_paired) {
+          store_pairs(some, inner.lanes().active - first, place);
+        } else if (rows.is_paired) {
+          store_half_words(some, equal(row & 1, 0), place);
+        } else {
+          writer.function.store(some, place);
+        }
+      }
+    });
   });
 }
 
@@ -113,10 +125,10 @@ void transpose(Writer& writer, const Matrix& from, const Matrix& to, int64_t row
   });
 }
 
-void fill(Writer& writer, const Value& start, int64_t count, double value) {
+void fill(Writer& writer, const Value& start, const Value& count, double value) {
   Function& f = writer.function;
   const int width = writer.machine.lanes;
-  f.loop(Range::all(count), width,
+  f.loop({0, count}, width,
          [&](const Value& at) { f.store(f.constant(f32, value), start + at, {width, width}); });
 }
 

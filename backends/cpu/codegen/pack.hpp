@@ -30,6 +30,6 @@ void pack_transposing(Writer& writer, ExprId expr, const Direction& rows, const 
 // Both matrices are padded to whole vectors each way.
 void transpose(Writer& writer, const Matrix& from, const Matrix& to, int64_t rows, int64_t columns);
 
-void fill(Writer& writer, const Value& start, int64_t count, double value);
+void fill(Writer& writer, const Value& start, const Value& count, double value);
 
 }  // namespace sx::cpu

@@ -141,19 +141,29 @@ Value Scope::load(const Expr& load) {
   }
   const Value base = argument(load.number);
   const std::optional<int64_t> step = stride(load.index);
-  if (step == 0 && (!allowed || allowed->lanes == 0)) {
-    const Value at = first_position(load.index);
-    return function_->load(
-        scalar, function_->address(base, scalar, allowed ? select(*allowed, at, 0) : at));
+  if ((step == 0 || step == 1) && (!allowed || allowed->lanes == 0)) {
+    // What is not allowed reads the thread's scratch instead, which needs no mask.
+    const Value place = function_->address(base, scalar, first_position(load.index));
+    return function_->load(scalar,
+                           allowed ? select(*allowed, place, function_->parameter(2)) : place,
+                           step == 0 ? Lanes{} : lanes_);
   }
   const Value at = step == 1 ? first_position(load.index)
                              : spread(position(load.index, Scalar::i64), lanes_.count);
   return function_->load(scalar, function_->address(base, scalar, at), lanes_, allowed);
 }
 
+// An aligned vector is all inside or all outside, which one comparison tells.
+Value Scope::is_within(ExprId bounded) {
+  const Expr& it = expr(bounded);
+  const bool is_uniform = lanes_.count > 0 && it.extent % lanes_.count == 0 && is_aligned(it.index);
+  return compare("icmp ult", is_uniform ? first_position(it.index) : (*this)[bounded], it.extent);
+}
+
 Value Scope::compute(ExprId id) {
   const Expr& it = expr(id);
   if (it.kind == Kind::load) return from_memory(load(it), it.dtype);
+  if (it.kind == Kind::within) return is_within(it.operands[0]);
   std::vector<Value> operands;
   operands.reserve(it.operands.size());
   for (const ExprId operand : it.operands) operands.push_back((*this)[operand]);
@@ -166,7 +176,6 @@ Value Scope::compute(ExprId id) {
     case Kind::bounded:
     case Kind::position: return position(it.index, register_scalar(it.dtype));
     case Kind::constant: return constant(*function_, it.dtype, it.number);
-    case Kind::within: return compare("icmp ult", operands[0], expr(it.operands[0]).extent);
     case Kind::apply: return apply(it.op, it.dtype, operands);
     case Kind::multiply_add: return multiply_add(operands[0], operands[1], operands[2]);
     default: throw std::logic_error("a kernel uses a variable outside its loop");

@@ -38,6 +38,7 @@ class Scope {
   void hoist();
   Value compute(ExprId id);
   Value load(const backend::Expr& expr);
+  Value is_within(ExprId bounded);
   Value position(const backend::Index& index, Scalar scalar);
   Value first_position(const backend::Index& index);
   Value first_lane(ExprId atom);

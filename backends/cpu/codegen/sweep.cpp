@@ -7,10 +7,7 @@ namespace sx::cpu {
 using namespace backend;
 
 BlockWriter::BlockWriter(Writer& writer, const Sweep& sweep)
-    : writer_(writer),
-      f_(writer.function),
-      sweep_(sweep),
-      lanes_(writer.lanes_along(axis::column)) {
+    : writer_(writer), f_(writer.function), sweep_(sweep) {
   const int64_t down = row_blocks(writer.kernel.extents, sweep.block);
   const int64_t across = column_blocks(writer.kernel.extents, sweep.block);
   const Value row_block = writer.task() % down;
@@ -22,6 +19,7 @@ BlockWriter::BlockWriter(Writer& writer, const Sweep& sweep)
       across == 1
           ? writer.all(axis::column)
           : writer.all(axis::column).part(column_block * sweep.block.columns, sweep.block.columns);
+  lanes_ = writer.wide_lanes(axis::column, columns_, 2);
   part_ = batch * down + row_block;
 
   for (const Store& store : sweep.stores) writer.scope.argument(store.argument);

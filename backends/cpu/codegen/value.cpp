@@ -100,6 +100,13 @@ Value pick_lanes(const Value& a, const Value& b, const std::vector<int>& picks) 
                                         b.typed(), picks.size(), fmt::join(picks, ", i32 ")));
 }
 
+Value some_lanes(const Value& x, int first, int count) {
+  if (count == x.lanes) return x;
+  std::vector<int> picks(count);
+  std::iota(picks.begin(), picks.end(), first);
+  return pick_lanes(x, x, picks);
+}
+
 Value intrinsic(const std::string& name, std::vector<Value> operands) {
   std::vector<Value*> all;
   all.reserve(operands.size());

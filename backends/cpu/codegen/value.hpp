@@ -56,6 +56,7 @@ Value select(const Value& condition, Value if_true, Value if_false);
 Value convert(const std::string& opcode, const Value& x, Scalar to);
 Value spread(const Value& x, int lanes);
 Value pick_lanes(const Value& a, const Value& b, const std::vector<int>& picks);
+Value some_lanes(const Value& x, int first, int count);
 
 // An LLVM intrinsic whose operands and result have one type.
 Value intrinsic(const std::string& name, std::vector<Value> operands);

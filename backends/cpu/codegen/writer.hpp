@@ -30,6 +30,20 @@ class Writer {
     return int(std::bit_ceil(uint64_t(std::min<int64_t>(extent(axis), machine.lanes))));
   }
 
+  // Up to `most` vectors side by side, where the range and the indices let them move as one. That
+  // overlaps their chains of arithmetic, and shares the cost of finding their address.
+  int wide_lanes(ExprId axis, const Range& range, int most) const {
+    using enum backend::Kind;
+    int64_t lanes = std::gcd(range.unit, int64_t{most} * machine.lanes);
+    if (range.extent < 8 * lanes) lanes = std::gcd(lanes, range.extent);
+    for (const backend::Expr& expr : kernel.exprs) {
+      const bool wraps = expr.kind == remainder || expr.kind == bounded;
+      if (wraps && stride_along(kernel.exprs, expr.index, axis) == 1)
+        lanes = std::gcd(lanes, expr.extent);
+    }
+    return std::max(lanes_along(axis), int(lanes));
+  }
+
   Value allocate_floats(int64_t count) {
     const int64_t start =
         std::exchange(scratch_floats, scratch_floats + backend::round_up(count, cache_line));
