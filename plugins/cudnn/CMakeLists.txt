@@ -9,7 +9,7 @@ if(NOT CUDNN_INCLUDE_FOLDER)
 endif()
 
 sexpgpu_add_library(sexpgpu-cudnn
-  SOURCES attention.cpp descriptor.cpp graph.cpp masks.cpp plan.cpp
+  SOURCES attention.cpp convolution.cpp descriptor.cpp graph.cpp masks.cpp plan.cpp
   USES sexpgpu-cuda-headers)
 target_include_directories(sexpgpu-cudnn SYSTEM PUBLIC ${CUDNN_INCLUDE_FOLDER})
 

@@ -1,11 +1,9 @@
-#include "plugins/cudnn/attention.hpp"
-
+// Attention as the graphs that cuDNN has fused kernels for. It finds them by matching operations,
+// so the order of those here is not free.
 #include <cmath>
-#include <sexpgpu/pack.hpp>
 
 #include "plugins/cudnn/masks.hpp"
-
-// cuDNN finds its kernels by matching a graph's operations, so their order here is not free.
+#include "plugins/cudnn/work.hpp"
 
 namespace sx::cudnn {
 namespace {
@@ -140,7 +138,7 @@ std::optional<Work> attention(const sx_offer& offer) {
   offer.operands[mask].is_unread = offer.operands[keep].is_unread = 1;
   const char* summary = causal ? "causal" : "unmasked";
   if (node.name == std::string_view(attention_name))
-    return Work{Writer(offer, causal).forward(), summary, 0};
+    return Work{Writer(offer, causal).forward(), summary};
 
   const Type pairs = offer.operands[mask].type;
   if (pairs.dims[3] % 128 != 0 &&

@@ -59,6 +59,34 @@ void fill_reduction(Descriptor& to, const Operation& operation, const Descriptor
       .set(CUDNN_ATTR_OPERATION_REDUCTION_YDESC, out);
 }
 
+// The names of a convolution's settings, images, kernels, output, alpha and beta.
+using ConvolutionNames = std::array<Descriptor::Name, 6>;
+#define SX_NAMES(kind, x, w, y)                                                     \
+  ConvolutionNames {                                                                \
+    kind##_CONV_DESC, kind##_##x, kind##_##w, kind##_##y, kind##_ALPHA, kind##_BETA \
+  }
+constexpr auto forward_names = SX_NAMES(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD, X, W, Y);
+constexpr auto data_names = SX_NAMES(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA, DX, W, DY);
+constexpr auto filter_names = SX_NAMES(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER, X, DW, DY);
+
+void fill_convolution(Descriptor& to, const ConvolutionNames& names, const Window& window,
+                      const Descriptors& in, const Descriptor& out) {
+  Descriptor settings(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR);
+  settings.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
+      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
+      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, int64_t{2})
+      .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, window.stride)
+      .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, window.padding)
+      .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, window.padding)
+      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, window.dilation);
+  to.set(names[0], settings.finalize())
+      .set(names[1], in[0])
+      .set(names[2], in[1])
+      .set(names[3], out)
+      .set(names[4], CUDNN_TYPE_FLOAT, 1.0F)
+      .set(names[5], CUDNN_TYPE_FLOAT, 0.0F);
+}
+
 Descriptor describe(const Operation& operation, const Descriptors& tensors) {
   Descriptors in;
   for (const TensorId id : operation.inputs) in.push_back(tensors[id]);
@@ -71,6 +99,15 @@ Descriptor describe(const Operation& operation, const Descriptors& tensors) {
     case CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR: fill_matmul(to, in, out); break;
     case CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR:
       fill_reduction(to, operation, in, out);
+      break;
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR:
+      fill_convolution(to, forward_names, operation.window, in, out);
+      break;
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR:
+      fill_convolution(to, data_names, operation.window, in, out);
+      break;
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR:
+      fill_convolution(to, filter_names, operation.window, in, out);
       break;
     default:
       to.set(CUDNN_ATTR_OPERATION_RESHAPE_XDESC, in[0])
@@ -135,6 +172,12 @@ TensorId Graph::reduce_rows(cudnnReduceTensorOp_t mode, TensorId x) {
 TensorId Graph::flip(TensorId x, cudnnDataType_t dtype) {
   return apply({CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR, {x}},
                flipped({dtype, tensors_[x].dims, tensors_[x].strides}));
+}
+
+void Graph::convolve(cudnnBackendDescriptorType_t type, TensorId images, TensorId kernels,
+                     TensorId out, const Window& window) {
+  operations_.push_back(
+      {.type = type, .inputs = {images, kernels}, .output = out, .window = window});
 }
 
 void Graph::store_in_workspace(TensorId id) {

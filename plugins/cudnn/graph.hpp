@@ -26,12 +26,19 @@ struct Tensor {
 // With its last two axes swapped, in the same memory.
 Tensor flipped(Tensor tensor);
 
+// Of a convolution, for the height and the width.
+struct Window {
+  Shape stride, padding, dilation;
+  bool operator==(const Window&) const = default;
+};
+
 struct Operation {
   cudnnBackendDescriptorType_t type;
   std::vector<TensorId> inputs;
   TensorId output;
   int mode = 0;      // of a pointwise operation or a reduction
   int64_t axis = 0;  // whose indices are generated
+  Window window;
 
   bool operator==(const Operation&) const = default;
 };
@@ -49,11 +56,16 @@ class Graph {
   TensorId reduce_rows(cudnnReduceTensorOp_t mode, TensorId x);
   TensorId flip(TensorId x, cudnnDataType_t dtype);
 
+  // `type` says which of the three it computes.
+  void convolve(cudnnBackendDescriptorType_t type, TensorId images, TensorId kernels, TensorId out,
+                const Window& window);
+
   void set_dtype(TensorId id, cudnnDataType_t dtype) { tensors_[id].dtype = dtype; }
   void store(TensorId id, const Tensor& as) { tensors_[id] = as; }
   void store_in_workspace(TensorId id);
 
   const std::vector<Tensor>& tensors() const { return tensors_; }
+  bool is_f32() const { return tensors_[0].dtype == CUDNN_DATA_FLOAT; }
   int64_t workspace_bytes() const { return workspace_bytes_; }  // of its own tensors
 
   // An operation graph, not yet finalized. A tensor's unique id is its TensorId plus 1.

@@ -3,17 +3,19 @@
 namespace sx::cudnn {
 namespace {
 
-// Runs must repeat bit for bit, and sums must be f32.
-bool is_exact_enough(const Descriptor& config) {
+// Runs must repeat bit for bit, and sums must be f32. Tensor cores would round f32 operands.
+bool is_exact_enough(const Descriptor& config, bool is_f32) {
   const auto notes = config.get_parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR)
                          .at(0)
                          .get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
                                                            CUDNN_TYPE_NUMERICAL_NOTE,
                                                            CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
-  return std::ranges::none_of(notes, [](cudnnBackendNumericalNote_t note) {
+  return std::ranges::none_of(notes, [&](cudnnBackendNumericalNote_t note) {
     return note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
            note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
-           note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION;
+           note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
+           note == CUDNN_NUMERICAL_NOTE_FFT || note == CUDNN_NUMERICAL_NOTE_WINOGRAD ||
+           (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && is_f32);
   });
 }
 
@@ -35,7 +37,7 @@ Descriptor compile(const Descriptor& config, const Gpu& gpu) {
   return plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config).finalize();
 }
 
-// Choosing by timing would make a run's bits depend on the GPU's mood.
+// Choosing by timing would make a run's bits depend on what else the GPU was doing.
 Descriptor choose_plan(const Graph& graph, const Gpu& gpu) {
   Descriptor operations = graph.to_descriptor();
   if (const auto* handle = std::get_if<cudnnHandle_t>(&gpu))
@@ -46,7 +48,7 @@ Descriptor choose_plan(const Graph& graph, const Gpu& gpu) {
   for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
     for (const Descriptor& config : configs_for(operations, gpu, mode)) {
       try {
-        if (is_exact_enough(config)) return compile(config, gpu);
+        if (is_exact_enough(config, graph.is_f32())) return compile(config, gpu);
       } catch (const Refusal& refusal) {
         reason = refusal.what();
       }

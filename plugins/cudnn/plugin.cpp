@@ -9,14 +9,16 @@
 #include <sexpgpu/pack.hpp>
 #include <sexpgpu/plugin.hpp>
 
-#include "plugins/cudnn/attention.hpp"
 #include "plugins/cudnn/plan.hpp"
+#include "plugins/cudnn/work.hpp"
 
 namespace sx::cudnn {
 namespace {
 
 // Definitions round between their steps, where cuDNN does not: a few times bf16's 2^-8.
-constexpr double tolerance = 1.0 / 32;
+constexpr double bf16_tolerance = 1.0 / 32;
+// Two orders of adding up as many terms as a batch has pixels.
+constexpr double f32_tolerance = 1e-4;
 
 // cuDNN in one CUDA context, for as long as a kernel uses it.
 class Session {
@@ -57,7 +59,7 @@ class Kernel {
     static std::set<std::string> reported;
     const std::scoped_lock lock(mutex);
     try {
-      const std::optional<Work> work = attention(offer);
+      const std::optional<Work> work = work_for(offer);
       return work ? make(*work, offer.will_run != 0, terms) : nullptr;
     } catch (const support::nvidia::Missing&) {
       return nullptr;
@@ -76,8 +78,9 @@ class Kernel {
   static std::unique_ptr<Kernel> make(const Work& work, bool will_run, sx_terms& terms) {
     path_of(support::nvidia::Library::cudnn);  // throws if there is none
     auto kernel = std::make_unique<Kernel>();
-    terms.summary = work.summary;
-    terms.tolerance = tolerance;
+    kernel->summary_ = work.summary;
+    terms.summary = kernel->summary_.c_str();
+    terms.tolerance = work.graph.is_f32() ? f32_tolerance : bf16_tolerance;
     terms.workspace_bytes = work.graph.workspace_bytes() + work.likely_workspace_bytes;
     if (!will_run) return kernel;
     kernel->session_ = Session::current();
@@ -86,6 +89,7 @@ class Kernel {
     return kernel;
   }
 
+  std::string summary_;
   std::shared_ptr<Session> session_;
   const Plan* plan_ = nullptr;
 };
@@ -95,7 +99,6 @@ class Kernel {
 
 const sx_plugin* sexpgpu_plugin(const sx_host* /*host*/, const sx_error* error) {
   using namespace sx::cudnn;
-  static constexpr std::array<const char*, 3> operators{attention_name, attention_backward_name};
   return sx::offer(error, [](sx::Plugin& plugin) {
     plugin.add(sx::make_pack<Kernel>("cudnn", "cuda", operators.data()));
   });

@@ -9,8 +9,8 @@
 #include "core/experiment/experiment.hpp"
 #include "core/host/device.hpp"
 #include "core/host/plugins.hpp"
-#include "plugins/cudnn/attention.hpp"
 #include "plugins/cudnn/plan.hpp"
+#include "plugins/cudnn/work.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace sx::cudnn {
@@ -21,7 +21,7 @@ struct Recorder {
   static inline std::vector<Work> works;
 
   static std::unique_ptr<Recorder> claim(const sx_offer& offer, sx_terms& /*terms*/) {
-    const std::optional<Work> work = attention(offer);
+    const std::optional<Work> work = work_for(offer);
     if (!work) return nullptr;
     works.push_back(*work);
     return std::make_unique<Recorder>();
@@ -31,7 +31,6 @@ struct Recorder {
 };
 
 std::vector<Work> works_of(const std::vector<std::string>& overrides) {
-  static constexpr std::array<const char*, 3> operators{attention_name, attention_backward_name};
   const sx_pack pack = make_pack<Recorder>("recorder", "cpu", operators.data());
   host::Plugins plugins({});
   experiment::Experiment experiment(SEXPGPU_SOURCE_FOLDER "/tests/cudnn/model.sx", overrides,
@@ -82,7 +81,7 @@ TEST_F(Cudnn, AcceptsTheAttentionOfGpt2OnSm80AndSm90) {
   const std::vector<Work> works = works_of({});
   ASSERT_EQ(works.size(), 24);
   for (const Work& work : works) {
-    EXPECT_STREQ(work.summary, "causal");
+    EXPECT_EQ(work.summary, "causal");
     EXPECT_EQ(work.graph.tensors()[0].strides, (Shape{1024 * 2304, 64, 2304, 1})) << "q is copied";
     EXPECT_TRUE(work.graph == works.front().graph || work.graph == works.back().graph);
   }
@@ -98,6 +97,19 @@ TEST_F(Cudnn, AcceptsUnmaskedAttentionOfAnOddSize) {
   const std::vector<Work> works = works_with("", 24);
   ASSERT_EQ(works.size(), 2);
   for (const Work& work : works) EXPECT_NO_THROW(Plan(work.graph, gpu_of("900")));
+}
+
+TEST_F(Cudnn, AcceptsConvolutionsAndTheirGradients) {
+  for (const std::string precision : {":bf16", ":f32"}) {
+    for (const std::string layer : {"16 (conv2d 16 32 3 :padding 1)", "1 (conv2d 1 32 3)",
+                                    "6 (conv2d 6 32 3 :stride [2 1] :dilation [1 2] :groups 2)"}) {
+      SCOPED_TRACE(precision + " " + layer);
+      const std::vector<Work> works = works_of(
+          {"time=24", "batch=2", "precision=" + precision, "model=(convolving " + layer + ")"});
+      ASSERT_EQ(works.size(), 3);
+      for (const Work& work : works) EXPECT_NO_THROW(Plan(work.graph, gpu_of("900")));
+    }
+  }
 }
 
 TEST_F(Cudnn, RefusesAGraphThatItHasNoKernelFor) {
