@@ -53,6 +53,33 @@ class Arena {
   std::set<std::pair<int64_t, int64_t>> by_size_;  // bytes and offset
 };
 
+// A buffer that the step needs for the last time, and reads only at the place that it is writing.
+std::optional<BufferId> overwritable(const Plan& plan, const Step& step, BufferId written,
+                                     const std::vector<int>& uses_left) {
+  if (step.kind != Step::Kind::launch) return {};
+  const Kernel& kernel = plan.kernels[step.kernel];
+  const auto* sweep = std::get_if<Sweep>(&kernel.work);
+  if (sweep == nullptr) return {};
+  const auto store = std::ranges::find(sweep->stores, written,
+                                       [&](const Store& it) { return step.buffers[it.argument]; });
+  if (store == sweep->stores.end()) return {};
+  std::map<BufferId, bool> is_read_in_place;
+  for (const Expr& expr : kernel.exprs) {
+    if (expr.kind != Kind::load) continue;
+    is_read_in_place.try_emplace(step.buffers[expr.number], true).first->second &=
+        expr.index == store->index &&
+        size_of(expr.dtype) == size_of(kernel.exprs[store->value].dtype);
+  }
+  for (const auto& [id, is_in_place] : is_read_in_place) {
+    const Buffer& buffer = plan.buffers[id];
+    if (is_in_place && uses_left[id] == 1 && buffer.place == Buffer::Place::arena &&
+        buffer.bytes == plan.buffers[written].bytes) {
+      return id;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 void place_buffers(Plan& plan) {
@@ -66,7 +93,12 @@ void place_buffers(Plan& plan) {
     for (const BufferId id : step.buffers) {
       Buffer& buffer = plan.buffers[id];
       if (buffer.place != Buffer::Place::arena || is_placed[id]) continue;
-      buffer.at = arena.take(round_up(buffer.bytes, buffer_alignment));
+      if (const auto spent = overwritable(plan, step, id, uses_left)) {
+        buffer.at = plan.buffers[*spent].at;
+        ++uses_left[*spent];  // its memory now goes back as this buffer's
+      } else {
+        buffer.at = arena.take(round_up(buffer.bytes, buffer_alignment));
+      }
       is_placed[id] = true;
     }
     for (const BufferId id : step.buffers) {

@@ -7,7 +7,8 @@ namespace sx::backend {
 
 inline constexpr int64_t buffer_alignment = 256;
 
-// Buffers that are never alive together share memory. Sets their offsets and the arena's size.
+// Buffers that are never alive together share memory, and a sweep may store over what it has just
+// read. Sets their offsets and the arena's size.
 void place_buffers(Plan& plan);
 
 }  // namespace sx::backend

@@ -15,3 +15,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_tests_properties(backends-avx2 PROPERTIES
     ENVIRONMENT "SEXPGPU_TEST_DEVICE=cpu:avx2;SEXPGPU_CACHE=${PROJECT_BINARY_DIR}/kernel-cache")
 endif()
+
+find_program(LLC NAMES llc-19 llc-20 llc-21 llc REQUIRED)
+add_test(NAME backends-neon COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile-neon
+  $<TARGET_FILE:sexpgpu> ${LLC} ${PROJECT_SOURCE_DIR}/examples/minimal.sx)

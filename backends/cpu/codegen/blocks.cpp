@@ -13,7 +13,6 @@ constexpr int64_t task_elements = 16384;
 constexpr int64_t task_multiply_adds = 1 << 19;
 constexpr int64_t most_tasks = 512;
 
-constexpr int64_t least_rows_per_part = 32;  // so that a column fold's parts are a small cost
 constexpr int64_t packed_floats = 96 << 10;  // of b: under half of a second-level cache
 constexpr int64_t split_depth = 512;         // where a whole panel of b would not fit
 constexpr int64_t split_rows = 256;          // whose sums then wait in cache
@@ -22,6 +21,11 @@ constexpr int64_t split_rows = 256;          // whose sums then wait in cache
 int64_t even_size(int64_t extent, int64_t most, int64_t unit) {
   const int64_t pieces = divide_up(extent, std::max(most / unit, int64_t{1}) * unit);
   return round_up(divide_up(extent, pieces), unit);
+}
+
+// Of a block, so that a column fold's parts are a small cost.
+int64_t least_rows(const Kernel& kernel) {
+  return std::get<Sweep>(kernel.work).column_folds.empty() ? 1 : 24;
 }
 
 Layout choose_layout(const Kernel& kernel, ExprId id, bool is_paired) {
@@ -71,7 +75,8 @@ Tiling choose_tiling(const Kernel& kernel, const Machine& machine) {
   tiling.depth = fits ? round_up(words, machine.lanes) : even_size(words, split_depth, widest);
   tiling.block.columns = even_size(n[column], std::min(packed_floats / tiling.depth, int64_t{1024}),
                                    n[column] > widest ? std::lcm(panel, widest) : panel);
-  const int64_t rows = divide_up(task_multiply_adds, words * tiling.block.columns);
+  const int64_t rows =
+      std::max(divide_up(task_multiply_adds, words * tiling.block.columns), least_rows(kernel));
   tiling.block.rows =
       even_size(n[row], fits ? round_up(rows, tiling.strip) : split_rows, tiling.strip);
   return tiling;
@@ -89,8 +94,7 @@ Block choose_block(const Kernel& kernel, const Machine& machine) {
   const Extents& n = kernel.extents;
   const auto tasks =
       int64_t(std::bit_ceil(uint64_t(std::min(divide_up(product(n), task_elements), most_tasks))));
-  const int64_t least_rows = sweep.column_folds.empty() ? 1 : least_rows_per_part;
-  const int64_t rows = std::max(divide_up(n[row], tasks), least_rows);
+  const int64_t rows = std::max(divide_up(n[row], tasks), least_rows(kernel));
   // Whole rows stay with the thread that has them from the last kernel.
   const bool has_rows_enough = n[row] >= 16 * rows;
   if (!sweep.passes.empty() || !sweep.row_stores.empty() || n[segment] > 1 || has_rows_enough)
