@@ -104,6 +104,8 @@ class Recomputer {
   }
 
   bool is_dropped(ValueId id) const {
+    // A result is written only by its composite.
+    if (flow_[id].op == SX_RESULT && !is_dropped(flow_[id].operands[0])) return false;
     const auto cut = cuts_.lower_bound(id);
     return cut != cuts_.end() && can_repeat(flow_, id) &&
            !(is_root_[id] && last_forward_use_[id] > *cut);
