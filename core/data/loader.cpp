@@ -46,10 +46,10 @@ const Batch& Loader::next(int64_t count) { return state_->reader.next(count); }
 
 void Loader::start_epoch(int64_t epoch) { state_->reader.seek(epoch == 0 ? 0 : epoch * size()); }
 
-std::string Loader::position() {
+std::string Loader::position(std::optional<int64_t> records) {
   state_->reader.wait();
   std::ostringstream text;
-  text << state_->reader.position();
+  text << records.value_or(state_->reader.position());
   state_->opener.atlas.save(text);
   return text.str();
 }

@@ -33,7 +33,8 @@ class Loader {
 
   // Where the loader stands, as one line of ASCII to keep in a checkpoint: the number of records
   // given so far, then the landmarks that lead back there quickly.
-  std::string position();
+  // With `records`, where it stood when it had given only that many.
+  std::string position(std::optional<int64_t> records = {});
 
   // Goes on from the `position` of a loader with the same spec, files and seed.
   void restore(const std::string& position);
