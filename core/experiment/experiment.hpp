@@ -64,6 +64,7 @@ class Experiment {
   Program link_evaluation(int64_t records);
 
   const Traced& traced() const { return *traced_; }
+  Traced& traced() { return *traced_; }
 
  private:
   std::unique_ptr<Traced> traced_;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "core/base/suggest.hpp"
 #include "core/lang/expect.hpp"
 
@@ -75,16 +73,10 @@ void number_repeated_labels(std::vector<Group>& groups) {
   }
 }
 
-}  // namespace
-
-std::vector<Group> form_groups(const Record& optimizer,
-                               const std::vector<NamedParameter>& parameters,
-                               const ir::Builder& builder) {
-  Positions all(parameters.size());
-  std::iota(all.begin(), all.end(), 0);
+std::vector<Group> share_out(const Record& optimizer, const Selector& selector,
+                             const std::vector<NamedParameter>& parameters, const Positions& all) {
   if (optimizer["groups"].is_nil()) return {make_group(optimizer, all)};
 
-  const Selector selector(parameters, builder);
   std::vector<Group> groups;
   Positions left = all;
   for (const Value& value : as_list(optimizer["groups"], "the groups")) {
@@ -112,6 +104,20 @@ std::vector<Group> form_groups(const Record& optimizer,
                 optimizer.origin);
   }
   number_repeated_labels(groups);
+  return groups;
+}
+
+}  // namespace
+
+std::vector<Group> form_groups(const Record& optimizer,
+                               const std::vector<NamedParameter>& parameters, const Trace& trace) {
+  Positions learned, buffers;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    (trace.parameters.at(parameters[i].input).is_buffer ? buffers : learned).push_back(i);
+  }
+  std::vector<Group> groups =
+      share_out(optimizer, {parameters, trace.builder}, parameters, learned);
+  if (!buffers.empty()) groups.push_back({"buffer", nullptr, buffers, true});
   return groups;
 }
 

@@ -59,7 +59,8 @@ class StepLinker : Linker {
 
   Program link() {
     builder.set_origin(traced_.file.objective.origin);
-    const Ids sums = sum_over_microbatches(traced_.training.piece, mean_counts());
+    const Ids sums =
+        sum_over_microbatches(traced_.training.piece, mean_counts(), traced_.updated_buffers);
     const auto metric_count = std::ssize(traced_.training.metrics);
     Ids metrics(sums.begin(), sums.begin() + metric_count);
     Ids gradients(sums.begin() + metric_count, sums.end());
@@ -90,8 +91,9 @@ class StepLinker : Linker {
  private:
   Id number(double value) { return builder.full(f32_scalar(), value); }
 
-  // The sums of the piece's outputs. `means` are the values of the trace's step means.
-  Ids sum_over_microbatches(const Piece& piece, const Ids& means) {
+  // The sums of the piece's outputs. `means` are the values of the trace's step means. The piece's
+  // last outputs are not summed: they are what `buffers` hold in the next turn, and afterwards.
+  Ids sum_over_microbatches(const Piece& piece, const Ids& means, const Ids& buffers = {}) {
     const Id turn = bound[trace.turn] = builder.input(trace.builder.type(trace.turn));
     for (size_t i = 0; i < stacked_fields_.size(); ++i) {
       bound[traced_.training.fields[i]] = builder.gather(stacked_fields_[i], turn);
@@ -102,19 +104,26 @@ class StepLinker : Linker {
     }
 
     Ids body_inputs{turn};
-    Ids zeros;
-    Ids sums;
-    for (const Id term : call(piece)) {
+    Ids first = ir::renumber(buffers, bound);
+    for (const Id buffer : buffers) {
+      bound[buffer] = body_inputs.emplace_back(builder.input(trace.builder.type(buffer)));
+    }
+    const Ids terms = call(piece);
+    Ids next(terms.end() - std::ssize(buffers), terms.end());
+    for (const Id term : std::span(terms).first(terms.size() - buffers.size())) {
       const ir::OriginScope scope(builder, builder.node(term).origin);
       const Id sum = body_inputs.emplace_back(builder.input(builder.type(term)));
-      zeros.push_back(builder.full(builder.type(term), 0));
-      sums.push_back(builder.pointwise(SX_ADD, {sum, term}));
+      first.push_back(builder.full(builder.type(term), 0));
+      next.push_back(builder.pointwise(SX_ADD, {sum, term}));
     }
     append(body_inputs, inputs);
     append(body_inputs, stand_ins);
     Ids fixed = inputs;
     append(fixed, means);
-    return builder.loop(settings_.microbatches, builder.extract(body_inputs, sums), zeros, fixed);
+    const Ids last =
+        builder.loop(settings_.microbatches, builder.extract(body_inputs, next), first, fixed);
+    for (size_t i = 0; i < buffers.size(); ++i) bound[buffers[i]] = last[i];
+    return {last.begin() + std::ssize(buffers), last.end()};
   }
 
   Ids mean_counts() {

@@ -39,7 +39,7 @@ int64_t elements_of(const Traced& traced, const Group& group) {
 }
 
 std::string describe(const Group& group) {
-  if (group.optimizer == nullptr) return "frozen";
+  if (group.optimizer == nullptr) return group.is_buffers ? "updated by their layers" : "frozen";
   std::string text = '(' + lang::show((*group.optimizer)["kind"]);
   for (const lang::Value& item : (*group.optimizer)["settings"].list()->items) {
     text += ' ' + (item.function() != nullptr ? "<schedule>" : lang::show(item));

@@ -42,16 +42,24 @@ ir::Ids step_means_behind(const Trace& trace, const ir::Ids& outputs) {
   return means;
 }
 
+// `values` become the metrics, then the next value of each buffer that the pass updates.
 Pass trace_pass(Traced& traced, Trace::Phase phase, const data::LoaderSpec& loader, int64_t records,
-                ir::Ids& metrics) {
-  traced.interpreter.trace.begin(phase);
+                ir::Ids& values) {
+  Trace& trace = traced.interpreter.trace;
+  trace.begin(phase);
   const Forward forward = trace_forward(traced.interpreter, traced.file, loader, records);
   for (size_t i = 0; i < forward.fields.size(); ++i) {
     traced.input_names[forward.fields[i]] = loader.fields[i].name;
   }
-  metrics = traced.file.settings.precision == SX_BF16
-                ? ir::with_bf16_products(traced.interpreter.trace.builder, forward.metrics)
-                : forward.metrics;
+  values = forward.metrics;
+  for (const Id state : traced.state_inputs) {
+    if (!trace.updated_buffers.contains(state)) continue;
+    traced.updated_buffers.push_back(state);
+    values.push_back(trace.updated_buffers.at(state));
+  }
+  if (traced.file.settings.precision == SX_BF16) {
+    values = ir::with_bf16_products(trace.builder, values);
+  }
   return {forward.fields, forward.names};
 }
 
@@ -59,9 +67,10 @@ void trace_training(Traced& traced) {
   Trace& trace = traced.interpreter.trace;
   ir::Builder& builder = trace.builder;
   const RunFile& file = traced.file;
-  ir::Ids metrics;
+  ir::Ids values;
   traced.training = trace_pass(traced, Trace::Phase::training, file.train_loader,
-                               file.train_loader.batch_size, metrics);
+                               file.train_loader.batch_size, values);
+  const auto metrics = std::span(values).first(traced.training.metrics.size());
 
   builder.set_origin(file.objective.origin);
   const Id share = builder.full(scalar(), 1.0 / double(file.settings.microbatches));
@@ -71,8 +80,9 @@ void trace_training(Traced& traced) {
   for (const Parameter* parameter : traced.trained()) weights.push_back(parameter->states[0]);
   const ir::Ids gradients = ir::differentiate(builder, {metrics[0]}, {share}, weights);
   outputs.insert(outputs.end(), gradients.begin(), gradients.end());
+  outputs.insert(outputs.end(), values.begin() + std::ssize(metrics), values.end());
 
-  traced.step_means = step_means_behind(trace, metrics);
+  traced.step_means = step_means_behind(trace, values);
   traced.training.piece = cut(traced, "gradient", outputs, traced.step_means);
   ir::Ids counts;
   for (const Id mean : traced.step_means) {
@@ -250,7 +260,7 @@ void trace_experiment(Traced& traced) {
   }
 
   traced.groups = interpreter.blaming(file.optimizer.origin, [&] {
-    return form_groups(*file.optimizer.value.record(), named, trace.builder);
+    return form_groups(*file.optimizer.value.record(), named, trace);
   });
   for (size_t group = 0; group < traced.groups.size(); ++group) {
     for (const size_t i : traced.groups[group].members) traced.parameters[i].group = group;

@@ -52,8 +52,10 @@ struct Traced {
   ir::Ids state_inputs;       // for each of `states`
   std::map<Id, std::string> input_names;
 
-  // To one microbatch's share of each metric and of each trained parameter's gradient.
+  // To one microbatch's share of each metric and of each trained parameter's gradient, then to the
+  // next value of each of `updated_buffers`.
   Pass training;
+  ir::Ids updated_buffers;  // the trace's inputs
 
   // To one microbatch's count for each of the trace's `step_means` that training needs.
   ir::Ids step_means;

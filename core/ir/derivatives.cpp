@@ -29,12 +29,13 @@ Term in_contender(Term g, Term tied, Term lost) {
   return except_where(lost, select(tied, g * 0.5, g));
 }
 
-// Equal shares to all the greatest elements.
+// Equal shares to all the greatest elements; NaN to all if the greatest is.
 Term in_max(Term g, Term x, Term greatest) {
   Builder& builder = x.builder;
-  const Term won = equal(x, {builder, builder.broadcast(greatest, x.shape())});
-  const Term winners{builder, builder.reduce(SX_SUM, builder.cast(won, x.type().dtype), g.shape())};
-  return only_where(won, {builder, builder.broadcast(g / winners, x.shape())});
+  const Term is_top = equal(x, {builder, builder.broadcast(greatest, x.shape())});
+  const Term won{builder, builder.cast(is_top, x.type().dtype)};
+  const Term winners{builder, builder.reduce(SX_SUM, won, g.shape())};
+  return won * Term{builder, builder.broadcast(g / winners, x.shape())};
 }
 
 Shape inverse(const Shape& axes) {

@@ -60,15 +60,6 @@ void write_text(std::string& text, const sx_graph& graph,
   text += fmt::format("{}return{}\n", indent, references(outputs(graph)));
 }
 
-std::string dot_string(const std::string& raw) {
-  std::string text = "\"";
-  for (const char letter : raw) {
-    if (letter == '"' || letter == '\\' || letter == '\n') text += '\\';
-    text += letter == '\n' ? 'n' : letter;
-  }
-  return text + "\"";
-}
-
 // Nodes are named by `prefix` and their id. A subgraph is a cluster that feeds its node.
 void write_dot(std::string& text, const sx_graph& graph,
                const std::vector<std::string>& input_names, const std::string& prefix) {
@@ -93,6 +84,15 @@ void write_dot(std::string& text, const sx_graph& graph,
 }
 
 }  // namespace
+
+std::string dot_string(const std::string& raw) {
+  std::string text = "\"";
+  for (const char letter : raw) {
+    if (letter == '"' || letter == '\\' || letter == '\n') text += '\\';
+    text += letter == '\n' ? 'n' : letter;
+  }
+  return text + "\"";
+}
 
 std::string to_text(const sx_graph& graph, const std::vector<std::string>& input_names) {
   std::string text;

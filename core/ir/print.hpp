@@ -11,4 +11,7 @@ std::string to_text(const sx_graph& graph, const std::vector<std::string>& input
 // The same in Graphviz's DOT language.
 std::string to_dot(const sx_graph& graph, const std::vector<std::string>& input_names = {});
 
+// Any text, quoted for DOT.
+std::string dot_string(const std::string& raw);
+
 }  // namespace sx::ir

@@ -102,7 +102,14 @@ Value Interpreter::expand(const Function& macro, const List& form) {
 
 Value Interpreter::call(const Value& callee, Values arguments, Site site) {
   const Descent descent(*this, site);
-  if (callee.record() != nullptr) return call_record(*callee.record(), arguments);
+  const Id first_node = trace.builder.size();
+  const Value result = callee.record() != nullptr ? call_record(*callee.record(), arguments)
+                                                  : call_function(callee, arguments);
+  if (on_return) on_return(callee, first_node);
+  return result;
+}
+
+Value Interpreter::call_function(const Value& callee, Values arguments) {
   const Function* function = callee.function();
   if (function == nullptr) reject_callee(callee);
   if (function->is_macro || function->special_form != nullptr) {

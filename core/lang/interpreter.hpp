@@ -41,6 +41,9 @@ class Interpreter {
   Modules modules;
   TensorText tensor_text;  // for `print`, where tensors can be computed
 
+  // If set, hears of each call as it returns, with the id of the first node that it recorded.
+  std::function<void(const Value& callee, Id first_node)> on_return;
+
  private:
   struct Frame {
     Site site;
@@ -51,6 +54,7 @@ class Interpreter {
   Value look_up(Symbol symbol, Scope scope);
   Value evaluate_list(const List& form, Scope scope);
   Value expand(const Function& macro, const List& form);
+  Value call_function(const Value& callee, Values arguments);
   Value call_record(const Record& record, Values arguments);
 
   std::vector<Frame> frames_;

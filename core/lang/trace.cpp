@@ -26,6 +26,7 @@ void Trace::begin(Phase phase) {
   phase_ = phase;
   draws_ = 0;
   step_means.clear();
+  updated_buffers.clear();
 }
 
 Id Trace::draw(const Shape& shape) {

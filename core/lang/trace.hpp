@@ -18,7 +18,8 @@ class Trace {
   struct State {
     Id input;
     Id first_value;
-    Name name = nullptr;  // an optimizer's name for it; parameters are named by their place
+    Name name = nullptr;     // an optimizer's name for it; parameters are named by their place
+    bool is_buffer = false;  // a parameter that its layer updates, rather than an optimizer
   };
 
   // The index of a `tabulate`, or the turn of a `scan`.
@@ -50,6 +51,7 @@ class Trace {
   std::map<Id, int64_t> late_constants;
 
   std::map<Id, State> parameters;            // by input
+  std::map<Id, Id> updated_buffers;          // by input, the values that this phase has given them
   std::vector<State> optimizer_states;       // of the update being traced
   std::map<Id, const sx_origin*> loader_of;  // for each field's input
 

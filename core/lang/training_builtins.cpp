@@ -30,6 +30,7 @@ class OperatorCall {
   }
 
   Value record(const std::string& name, const Value& forward, const Value& backward) {
+    const std::map<Id, Id> buffers = interpreter_.trace.updated_buffers;
     const Value value = interpreter_.call(forward, formals_);
     if (operands_.empty() && value.is_number()) return value;
     ir::Ids results;
@@ -39,6 +40,9 @@ class OperatorCall {
     if (results.empty()) reject(value, "an operator's result", "a tensor");
     capture(results);
     const ir::Graph rule = backward.is_nil() ? nullptr : trace_rule(backward, results);
+    if (interpreter_.trace.updated_buffers != buffers) {
+      throw Error("a buffer cannot change inside a `defop`; update it from the result");
+    }
 
     ir::Builder& builder = interpreter_.builder();
     std::vector<Value> tensors;
@@ -138,11 +142,35 @@ Value call_operator(Interpreter& interpreter, Values arguments) {
               arguments[3]);
 }
 
+template <bool is_buffer>
 Value parameter(Interpreter& interpreter, Values arguments) {
+  if (!interpreter.trace.indices.empty()) {
+    throw Error("a parameter cannot be made inside `scan` or `tabulate`; make it once, outside");
+  }
   const Tensor first = to_tensor(interpreter, arguments[0], SX_F32);
   const Id input = interpreter.builder().input(first.type());
-  interpreter.trace.parameters[input] = {input, first.id};
+  interpreter.trace.parameters[input] = {input, first.id, nullptr, is_buffer};
   return interpreter.tensor(input);
+}
+
+Value update_buffer(Interpreter& interpreter, Values arguments) {
+  Trace& trace = interpreter.trace;
+  const Tensor buffer = as_tensor(arguments[0], "what is updated");
+  if (!trace.parameters.contains(buffer.id) || !trace.parameters.at(buffer.id).is_buffer) {
+    reject(buffer, "what is updated", "made by `buffer`");
+  }
+  if (trace.phase() != Trace::Phase::training) {
+    throw Error("a buffer changes only in training; put this inside (when (training?) ...)");
+  }
+  if (!trace.indices.empty()) {
+    throw Error("a buffer cannot change inside `scan` or `tabulate`; update it from their result");
+  }
+  const Value old =
+      interpreter.tensor(trace.updated_buffers.try_emplace(buffer.id, buffer.id).first->second);
+  const Tensor next = to_tensor(interpreter, interpreter.call(arguments[1], {&old, 1}), SX_F32);
+  if (next.type() != buffer.type()) reject(next, "the buffer's next value", show(buffer));
+  trace.updated_buffers[buffer.id] = interpreter.builder().pointwise(SX_STOP_GRADIENT, {next.id});
+  return interpreter.tensor(trace.updated_buffers[buffer.id]);
 }
 
 Value state(Interpreter& interpreter, Values arguments) {
@@ -192,7 +220,14 @@ Value total_steps(Interpreter& interpreter, Values) {
 
 constexpr Builtin table[] = {
     {"(%call-operator name arguments forward backward)", "See `defop`.", call_operator},
-    {"(parameter first-value)", "An f32 tensor that training changes.", parameter},
+    {"(parameter first-value)", "An f32 tensor that training changes.", parameter<false>},
+    {"(buffer first-value)",
+     "Like `parameter`, but it is changed by `update-buffer`, and not by the optimizer.",
+     parameter<true>},
+    {"(update-buffer buffer function)",
+     "In training, makes (function latest-value) the buffer's value for the next microbatch, "
+     "and\ngives it.",
+     update_buffer},
     {"(state name first-value)",
      "In an optimizer's update: what the last step returned under the keyword `name`.", state},
     {"(%step-mean count)", "The mean of a scalar over the step's microbatches.", step_mean},

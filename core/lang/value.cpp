@@ -37,7 +37,8 @@ struct Printer {
       text += "nil";
       return;
     }
-    const bool is_code = !list->in_brackets && list->items[0].is<Symbol>();
+    const bool is_code =
+        !list->in_brackets && (list->site != nullptr || list->items[0].is<Symbol>());
     text += is_code ? '(' : '[';
     for (const Value& item : list->items) {
       if (&item != list->items.data()) text += ' ';

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "core/host/plugins.hpp"
+#include "core/lang/interpreter.hpp"
 #include "tests/lang/evaluate.hpp"
 #include "tests/lang/snapshots.hpp"
 
@@ -119,13 +121,20 @@ TEST(Errors, StopWhatIsNotAProgram) {
   EXPECT_THAT(failure_of([] { evaluate("\x1f\x8b\x08"); }), HasSubstr("not text"));
 }
 
-TEST(Documentation, CoversTheStandardModules) {
-  const std::string modules = R"((require "sexpgpu/nn") (require "sexpgpu/optim"))";
-  expect_values({{"(filter (lambda (f) (not (docstring f))) [linear embedding sequential flatten "
-                  "relu gelu dropout rms-norm layer-norm attention rotary cross-entropy mlp "
-                  "transformer-block rotary-attention packed-attention gpt gpt2 sgd adamw cosine])",
-                  "nil"}},
-                modules);
+TEST(Documentation, CoversEveryPublicFunction) {
+  host::Plugins plugins({});
+  lang::Interpreter interpreter(plugins);
+  const lang::Module& prelude = interpreter.modules.prelude();
+  for (const lang::Module* module : {&prelude, &interpreter.modules.require("sexpgpu/nn", prelude),
+                                     &interpreter.modules.require("sexpgpu/optim", prelude)}) {
+    for (const lang::Name name : module->exports()) {
+      const lang::Definition& definition = *module->find(name);
+      const lang::Function* function = definition.value.function();
+      EXPECT_TRUE(name->starts_with('%') ||
+                  !(function != nullptr ? function->docstring : definition.docstring).empty())
+          << *name;
+    }
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "core/cli/common_flags.hpp"
 #include "core/cli/kernel_report.hpp"
+#include "core/experiment/drawing.hpp"
 #include "core/experiment/report.hpp"
 
 namespace sx::cli {
@@ -10,7 +11,7 @@ class Explain : public Command {
     experiment_.declare(flags);
     device_.declare(flags);
     flags.text("--graph", graph_, "NAME", "Print one graph, or `step`");
-    flags.toggle("--dot", dot_, "Print the step or --graph for Graphviz");
+    flags.toggle("--dot", dot_, "Draw the model by layer, or --graph, for Graphviz");
     flags.toggle("--kernels", kernels_, "Show what fused, by source line");
     flags.toggle("--code", code_, "Show the kernels with their code");
     flags.toggle("--json", json_, "Print the explanation as JSON");
@@ -27,7 +28,8 @@ class Explain : public Command {
   }
 
   std::string explanation(experiment::Experiment& experiment, host::Plugins& plugins) const {
-    if (graph_ || dot_) return explain_graph(experiment, graph_.value_or("step"), dot_);
+    if (graph_) return explain_graph(experiment, *graph_, dot_);
+    if (dot_) return draw_model(experiment);
     const experiment::Program step = experiment.link_step();
     const host::Plan plan = host::describe(plugins.backend(device_.backend()), device_.options(),
                                            *step.graph, experiment.states().size(), code_);
