@@ -1,6 +1,7 @@
 #include "core/bundle/inputs.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/data/glob.hpp"
 #include "core/experiment/traced.hpp"

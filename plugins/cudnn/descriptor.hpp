@@ -32,11 +32,11 @@ class Descriptor {
 
   template <class Value>
   Descriptor& set(Name name, Kind kind, const Value& value) {
-    return set_array(name, kind, 1, &value);
+    return set_array(name, kind, 1, static_cast<const void*>(&value));
   }
   template <class Value>
   Descriptor& set(Name name, Kind kind, const std::vector<Value>& values) {
-    return set_array(name, kind, values.size(), values.data());
+    return set_array(name, kind, values.size(), static_cast<const void*>(values.data()));
   }
   Descriptor& set(Name name, const Descriptor& part) { return set(name, std::vector{part}); }
   Descriptor& set(Name name, const std::vector<Descriptor>& parts);

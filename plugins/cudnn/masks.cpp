@@ -50,7 +50,7 @@ std::optional<Ramp> follow(const sx_graph& graph, const sx_node& node, int depth
   if (node.op == SX_CONSTANT && type.count() == 1) return Ramp{constant_at(node, 0), ramp.steps};
   if (!is_pointwise(node.op) && !is_view(node.op)) return std::nullopt;
 
-  const std::optional<Ramp> x = ramp_of(graph, node.operands[0], depth + 1);
+  std::optional<Ramp> x = ramp_of(graph, node.operands[0], depth + 1);
   if (!x) return std::nullopt;
   switch (node.op) {
     case SX_CAST:
