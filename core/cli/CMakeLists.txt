@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 sexpgpu_add_library(sexpgpu-cli
-  SOURCES command_line.cpp common_flags.cpp environment.cpp kernel_report.cpp
+  SOURCES chart.cpp command_line.cpp common_flags.cpp environment.cpp kernel_report.cpp
   USES sexpgpu-resources sexpgpu-train CLI11::CLI11)
 # Parsing a few words takes no time either way, and CLI11 takes long to optimise.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -5,49 +5,38 @@
 
 #include <sexpgpu/graph.hpp>
 
-#include "core/data/describe.hpp"
-#include "support/file.hpp"
-
 namespace sx::train {
 
+// Each node is known by its operands' digests, so the order of the nodes does not count.
 Digest& Digest::add(const sx_graph& graph) {
+  constexpr std::array commutative{SX_ADD, SX_MUL, SX_MAXIMUM, SX_MINIMUM, SX_EQUAL, SX_AND, SX_OR};
+  std::vector<uint64_t> digests;
+  std::vector<uint64_t> parts;
+  const auto gather = [&](std::span<const Id> ids) {
+    parts.clear();
+    for (const Id id : ids) parts.push_back(digests[id]);
+  };
   for (Id id = 0; id < graph.node_count; ++id) {
     const sx_node& node = node_at(graph, id);
-    mix(node.op);
-    mix(std::as_bytes(std::span(&node.type, 1)));
-    mix(std::as_bytes(operands(node)));
-    mix(std::as_bytes(attributes(node)));
-    for (const sx_graph* subgraph : std::span(node.subgraphs, node.subgraph_count)) add(*subgraph);
+    gather(operands(node));
+    if (std::ranges::count(commutative, node.op) > 0) std::ranges::sort(parts);
+    Digest digest(node.op);
+    digest.add(std::as_bytes(std::span(parts))).add(std::as_bytes(std::span(&node.type, 1)));
+    if (node.op != SX_IDENTITY) digest.add(std::as_bytes(attributes(node)));
+    if (node.op == SX_COMPOSITE) digest.add(node.name);
+    for (const sx_graph* subgraph : std::span(node.subgraphs, node.subgraph_count))
+      digest.add(*subgraph);
+    digests.push_back(digest.value());
   }
-  mix(std::as_bytes(outputs(graph)));
-  return *this;
+  gather(outputs(graph));
+  return add(std::as_bytes(std::span(parts)));
 }
 
-Digest& Digest::add(const data::Loader& loader) {
-  mix(describe(loader.spec()));
-  for (const data::FieldSpec& field : loader.spec().fields) {
-    mix(field.name);
-    mix(field.column);
-  }
-  for (const std::string& path : loader.files()) add_file(path);
+std::string Digest::text() const { return fmt::format("{:016x}", value_); }
+
+Digest& Digest::add(std::span<const std::byte> bytes) {
+  value_ = XXH3_64bits_withSeed(bytes.data(), bytes.size(), value_);
   return *this;
-}
-
-Digest& Digest::add_file(const std::filesystem::path& path) {
-  if (std::error_code absent; is_fifo(path, absent)) return *this;  // can be read only once
-  const support::MappedFile file(path);
-  const std::string_view bytes = file.bytes();
-  const size_t end_length = std::min<size_t>(bytes.size(), 256 << 10);
-  mix(bytes.size());
-  mix(bytes.substr(0, end_length));
-  mix(bytes.substr(bytes.size() - end_length));
-  return *this;
-}
-
-std::string Digest::text() const { return fmt::format("{:016x}", hash_); }
-
-void Digest::mix(std::span<const std::byte> bytes) {
-  hash_ = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash_);
 }
 
 }  // namespace sx::train

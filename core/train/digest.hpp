@@ -1,35 +1,29 @@
-// Tells one experiment from another by content, wherever its files lie.
+// A 64-bit hash of a sequence of parts.
 #pragma once
 
 #include <sexpgpu/abi.h>
 
-#include <filesystem>
 #include <span>
 #include <string>
-
-#include "core/data/loader.hpp"
 
 namespace sx::train {
 
 class Digest {
  public:
+  // Goes on from the `value` of another.
+  explicit Digest(uint64_t value = 0) : value_(value) {}
+
   // What it computes, but not where in the source.
   Digest& add(const sx_graph& graph);
+  Digest& add(std::string_view bytes) { return add(std::as_bytes(std::span(bytes))); }
 
-  // Its order, its fields and its files.
-  Digest& add(const data::Loader& loader);
-
-  // Its size and both of its ends, since a file of any size must take no time.
-  Digest& add_file(const std::filesystem::path& path);
-
+  uint64_t value() const { return value_; }
   std::string text() const;
 
  private:
-  void mix(std::span<const std::byte> bytes);
-  void mix(std::string_view text) { mix(std::as_bytes(std::span(text))); }
-  void mix(uint64_t number) { mix(std::as_bytes(std::span(&number, 1))); }
+  Digest& add(std::span<const std::byte> bytes);
 
-  uint64_t hash_ = 0;
+  uint64_t value_;
 };
 
 }  // namespace sx::train

@@ -11,13 +11,22 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Status, {{Status::running, "running"},
                                       {Status::interrupted, "interrupted"},
                                       {Status::failed, "failed"}})
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, path, size, modified, changed, hashed, hash)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, settings, graphs, data, weights)
+
 namespace {
+
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+}
 
 Json settings_json(const experiment::Settings& settings) {
   return {{"steps", settings.steps},
           {"microbatches", settings.microbatches},
+          {"precision", name_of(settings.precision)},
           {"seed", settings.seed},
           {"eval-every", settings.eval_every},
+          {"checkpoint-every", settings.checkpoint_every},
           {"clip-norm", settings.clip_norm ? Json(*settings.clip_norm) : Json()},
           {"weights", settings.weights ? Json(absolute(*settings.weights).string()) : Json()}};
 }
@@ -49,21 +58,30 @@ std::string to_json(const Manifest& manifest) {
       {"device", manifest.device},
       {"threads", manifest.threads},
       {"settings", settings_json(manifest.settings)},
-      {"identity", manifest.identity},
+      {"last-step", manifest.last_step},
       {"status", manifest.status},
-      {"result", result_json(manifest.result)}};
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+      {"result", result_json(manifest.result)},
+      {"identity", nlohmann::json(manifest.identity)}};
+  return dump(json) + '\n';
 }
 
 std::optional<Manifest> parse_manifest(std::string_view text) {
   try {
     const Json json = Json::parse(text);
-    return Manifest{.identity = json.at("identity").get<Identity>(),
-                    .status = json.at("status").get<Status>(),
-                    .result = parse_result(json.at("result"))};
+    Manifest manifest{.device = json.at("device"),
+                      .last_step = json.at("last-step"),
+                      .identity = nlohmann::json(json.at("identity")).get<Identity>(),
+                      .status = json.at("status").get<Status>(),
+                      .result = parse_result(json.at("result"))};
+    if (const Json& weights = json.at("settings").at("weights"); !weights.is_null()) {
+      manifest.settings.weights = weights.get<std::string>();
+    }
+    return manifest;
   } catch (const Json::exception&) {
     return std::nullopt;
   }
 }
+
+std::string as_stored(const std::string& text) { return Json::parse(dump(text)); }
 
 }  // namespace sx::train

@@ -1,15 +1,10 @@
 // What run.json says about a run.
 #pragma once
 
-#include <map>
-
-#include "core/experiment/experiment.hpp"
+#include "core/train/identity.hpp"
 #include "core/train/metrics.hpp"
 
 namespace sx::train {
-
-// All that decides a run's result, by the name that a message gives each part.
-using Identity = std::map<std::string, std::string>;
 
 enum class Status { running, finished, interrupted, failed };
 
@@ -18,15 +13,19 @@ struct Manifest {
   std::vector<std::string> overrides;
   std::string device;
   uint32_t threads = 0;
+  int64_t last_step = 0;
   experiment::Settings settings;
   Identity identity;
   Status status = Status::running;
-  Result result;
+  Result result;  // as far as it is saved
 };
 
 std::string to_json(const Manifest& manifest);
 
-// Only the identity, status and result are read. Nothing if the text is not a run's.
+// Reads only what resuming needs. Nothing if the text is not a run's.
 std::optional<Manifest> parse_manifest(std::string_view text);
+
+// `text` as it would be read back, since JSON holds only valid UTF-8.
+std::string as_stored(const std::string& text);
 
 }  // namespace sx::train

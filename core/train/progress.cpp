@@ -41,10 +41,11 @@ void Progress::step(const Result& result, int64_t last_step, double now) {
   next_update_ = now + (as_bar_ ? seconds_between_bars : seconds_between_lines);
 
   std::string text = fmt::format("step {}/{}  loss {:.4f}", result.steps, last_step, result.loss);
-  if (result.steps == 1) {
+  if (first_step_ == 0) {
+    first_step_ = result.steps;
     first_step_end_ = now;
   } else {
-    const double rate = double(result.steps - 1) / (now - first_step_end_);
+    const double rate = double(result.steps - first_step_) / (now - first_step_end_);
     text += fmt::format("  {}  {} left", rate_text(rate),
                         duration_text(double(last_step - result.steps) / rate));
   }

@@ -31,6 +31,7 @@ class Progress {
   bool as_bar_;
   bool colour_;
   bool bar_is_shown_ = false;
+  int64_t first_step_ = 0;  // of this process
   double first_step_end_ = 0;
   double next_update_ = 0;
 };

@@ -2,25 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "core/base/error.hpp"
 #include "core/host/plugins.hpp"
-#include "core/train/digest.hpp"
-#include "core/train/run_folder.hpp"
+#include "core/train/culprit.hpp"
+#include "core/train/evaluator.hpp"
+#include "core/train/keeper.hpp"
+#include "core/train/memory.hpp"
 #include "core/train/signals.hpp"
-#include "core/train/sinks.hpp"
 #include "core/train/trainer.hpp"
 
 namespace sx::train {
 namespace {
 
-data::LoaderSpec once_in_order(data::LoaderSpec spec) {
-  spec.infinite = false;
-  spec.shuffle = false;
-  return spec;
-}
-
 // The data, the folder and the weights are checked before the step is compiled, which takes
-// longest.
+// longest. Nothing is written until the first step can begin.
 class Run {
  public:
   Run(experiment::Experiment& experiment, host::Plugins& plugins, const Options& options,
@@ -34,61 +28,63 @@ class Run {
         last_step_(options.last_step.value_or(settings_.steps)),
         train_loader_(experiment.train_loader(), plugins, settings_.seed) {
     if (options.weights) settings_.weights = options.weights;
-    if (const auto& spec = experiment.eval_loader()) {
-      eval_loader_.emplace(once_in_order(*spec), plugins, settings_.seed);
-    }
+    if (experiment.eval_loader()) evaluator_.emplace(experiment, plugins);
     phases_.finish("open the data");
   }
 
   Outcome run() {
     const experiment::Program step = experiment_.link_step();
     phases_.finish("link the step");
-    if (options_.folder) {
-      identity_ = identify(step);
-      folder_.emplace(*options_.folder, identity_);
-      if (const auto& finished = folder_->finished()) {
-        progress_.note(folder_->path().string() + " already holds this run");
-        return {*finished};
-      }
+    keeper_.emplace(manifest(step), options_, plugins_, progress_);
+    if (const auto finished = keeper_->finished()) {
+      progress_.note(options_.folder->string() + " already holds this run");
+      return {*finished};
     }
-    check_sinks();
     warn_if_data_runs_out();
 
-    host::Device device(plugins_.backend(options_.backend), options_.device);
+    const host::Backend backend = plugins_.backend(options_.backend);
+    if (options_.memory_limit) {
+      plan_step(experiment_, step, backend, options_.device, options_.memory_limit);
+    }
+    host::Device& device = device_.emplace(backend, options_.device);
     phases_.finish("open the device");
-    const States states(device, experiment_.states());
-    initialize(experiment_, states, settings_.weights);
+    check_capacity(experiment_, device, 0);
+    const States& states = states_.emplace(device, experiment_.states());
+    const std::optional<Bookmark> bookmark = keeper_->resume(states);
+    if (bookmark) {
+      train_loader_.restore(bookmark->data_position);
+    } else {
+      initialize(experiment_, states, settings_.weights);
+    }
     phases_.finish("initialise");
-    Trainer trainer(step, settings_, states, train_loader_);
+    Trainer& trainer = trainer_.emplace(step, settings_, states, train_loader_,
+                                        working_limit(experiment_, options_.memory_limit),
+                                        bookmark ? bookmark->result : Result{});
+    check_capacity(experiment_, device, trainer.profile().working_bytes);
     phases_.finish("compile the step");
 
-    Outcome outcome = train_and_keep(trainer, states);
-    if (options_.device.profile) outcome.profile = trainer.profile();
-    return outcome;
+    try {
+      Outcome outcome = train_and_keep();
+      if (options_.device.profile) outcome.profile = trainer.profile();
+      return outcome;
+    } catch (const NotFinite& failure) {
+      throw traced_to_its_source(failure, step);
+    }
   }
 
  private:
-  Identity identify(const experiment::Program& step) {
-    Digest graphs;
-    graphs.add(*step.graph).add(*experiment_.link_initialization(!settings_.weights));
-    Digest data;
-    data.add(train_loader_);
-    if (eval_loader_) data.add(*eval_loader_);
-    return {{"graphs", graphs.text()},
-            {"data", data.text()},
-            {"weights", settings_.weights ? Digest().add_file(*settings_.weights).text() : "none"},
-            {"seed", std::to_string(settings_.seed)},
-            {"last step", std::to_string(last_step_)},
-            {"eval-every", std::to_string(settings_.eval_every)}};
-  }
-
-  void check_sinks() {
-    for (const auto& [name, destination] : options_.sinks) {
-      plugins_.sink(name);
-      if (folder_ && folder_->reserves(destination)) {
-        throw UsageError(fmt::format("--metrics: the run itself writes {}", destination.string()));
-      }
-    }
+  Manifest manifest(const experiment::Program& step) {
+    const std::string& target = options_.device.target;
+    std::vector<const data::Loader*> loaders{&train_loader_};
+    if (evaluator_) loaders.push_back(&evaluator_->loader());
+    return {.file = absolute(options_.file),
+            .overrides = options_.overrides,
+            .device = options_.backend + (target.empty() ? "" : ":" + target),
+            .threads = options_.device.threads,
+            .last_step = last_step_,
+            .settings = settings_,
+            .identity = options_.keeps_folder ? identify(experiment_, settings_, step, loaders)
+                                              : Identity{}};
   }
 
   void warn_if_data_runs_out() {
@@ -101,86 +97,145 @@ class Run {
                                *records, steps, last_step_));
   }
 
-  Outcome train_and_keep(Trainer& trainer, const States& states) {
+  Outcome train_and_keep() {
     defer_signals();
-    if (folder_) sinks_.open(plugins_.sink("jsonl"), folder_->metrics_path());
-    for (const auto& [name, destination] : options_.sinks) {
-      sinks_.open(plugins_.sink(name), destination);
-    }
-    record(Status::running, {});
-
+    keeper_->begin();
+    const int64_t steps_before = trainer_->result().steps;
+    bool is_finished = false;
     try {
-      train(trainer, states);
-    } catch (const std::exception&) {
-      salvage(states, result_of(trainer));
+      is_finished = train();
+    } catch (const std::exception& failure) {
+      salvage(failure);
       throw;
     }
-    phases_.finish("train");
-    const Outcome outcome{result_of(trainer), stop_signal()};
-    keep(states, outcome.signal == 0 ? Status::finished : Status::interrupted, outcome.result);
-    if (outcome.result.steps > 0) sinks_.commit();
-    phases_.finish("save");
-    return outcome;
-  }
-
-  void train(Trainer& trainer, const States& states) {
-    std::optional<Evaluator> evaluator;
-    if (eval_loader_) evaluator.emplace(experiment_, states, *eval_loader_);
-    for (int64_t step = 1; step <= last_step_ && stop_signal() == 0; ++step) {
-      const Metrics& metrics = trainer.step();
-      const double now = elapsed_seconds();
-      sinks_.write(step, metrics, now);
-      progress_.step(trainer.result(), last_step_, now);
-      const bool is_due = settings_.eval_every > 0 && step % settings_.eval_every == 0;
-      if (evaluator && (is_due || step == last_step_)) evaluate(*evaluator, step);
-    }
     progress_.clear();
+    phases_.finish("train");
+    keeper_->end(is_finished ? Status::finished : Status::interrupted, *states_, result(),
+                 train_loader_);
+    phases_.finish("save");
+    return {result(), result().steps - steps_before, is_finished ? 0 : stop_signal()};
   }
 
-  void evaluate(Evaluator& evaluator, int64_t step) {
-    const std::optional<Metrics> means = evaluator.evaluate(step);
-    if (!means) return;
+  // False if a signal stops it short. A checkpoint comes before its step's evaluation, so a resumed
+  // run starts with that.
+  bool train() {
+    while (true) {
+      const int64_t step = trainer_->result().steps;
+      if (is_evaluation_due(step) && !evaluate(step)) return false;
+      if (step == last_step_) return true;
+      if (stop_signal() != 0) return false;
+      take_steps();
+      if (keeper_->is_checkpoint_due(trainer_->result().steps, now_)) {
+        keeper_->checkpoint(*states_, result(), train_loader_);
+      }
+    }
+  }
+
+  // Keeps the device busy up to the next step after which its states are needed.
+  void take_steps() {
+    try {
+      trainer_->start();
+      while (trainer_->is_busy()) {
+        while (trainer_->has_room() && !must_pause_after(trainer_->started())) trainer_->start();
+        finish_step();
+      }
+    } catch (const std::exception&) {
+      while (trainer_->is_busy()) finish_step();
+      throw;
+    }
+  }
+
+  void finish_step() {
+    const Metrics& metrics = trainer_->finish();
+    now_ = elapsed_seconds();
+    keeper_->write(trainer_->result().steps, metrics, now_);
+    progress_.step(trainer_->result(), last_step_, now_);
+  }
+
+  bool must_pause_after(int64_t step) const {
+    return step == last_step_ || stop_signal() != 0 || is_evaluation_due(step) ||
+           keeper_->is_checkpoint_due(step, now_);
+  }
+
+  bool is_evaluation_due(int64_t step) const {
+    const int64_t every = settings_.eval_every;
+    return evaluator_ && step > 0 && (step == last_step_ || (every > 0 && step % every == 0));
+  }
+
+  bool evaluate(int64_t step) {
+    const std::optional<Metrics> means = evaluator_->evaluate(*states_, step);
+    if (!means) return false;
     evaluation_ = *means;
-    sinks_.write(step, evaluation_, elapsed_seconds());
+    keeper_->write(step, evaluation_, elapsed_seconds());
     progress_.evaluation(step, evaluation_);
+    return true;
   }
 
-  Result result_of(const Trainer& trainer) const {
-    Result result = trainer.result();
+  Result result() const {
+    Result result = trainer_->result();
     result.evaluation = evaluation_;
     return result;
   }
 
-  // The weights go first: they cost the most to make again.
-  void keep(const States& states, Status status, const Result& result) {
-    if (folder_ && result.steps > 0) {
-      save_weights(folder_->weights_path(), states);
-      record(status, result);
-      progress_.note(fmt::format("saved step {} in {}", result.steps, folder_->path().string()));
-    }
-    sinks_.flush();
-  }
-
   // A second failure must not hide the first.
-  void salvage(const States& states, const Result& result) {
+  void salvage(const std::exception& first) {
     try {
-      keep(states, Status::failed, result);
-    } catch (const std::exception& failure) {
-      progress_.note(fmt::format("warning: {}", failure.what()));
+      if (trainer_->has_sound_states()) {
+        keeper_->end(Status::failed, *states_, result(), train_loader_);
+      } else {
+        keeper_->abandon();
+      }
+    } catch (const std::exception& second) {
+      if (std::string_view(second.what()) == first.what()) return;
+      progress_.note(fmt::format("warning: {}", second.what()));
     }
   }
 
-  void record(Status status, const Result& result) {
-    if (!folder_) return;
-    const std::string& target = options_.device.target;
-    folder_->write({.file = absolute(options_.file),
-                    .overrides = options_.overrides,
-                    .device = options_.backend + (target.empty() ? "" : ":" + target),
-                    .threads = options_.device.threads,
-                    .settings = settings_,
-                    .identity = identity_,
-                    .status = status,
-                    .result = result});
+  // Takes the step at fault again, with a check after every operation. The work is saved by now, so
+  // this may be cut short, and if it cannot be done the failure stands as it is.
+  Error traced_to_its_source(const NotFinite& failure, const experiment::Program& step) {
+    const Result done = trainer_->result();
+    keeper_.reset();
+    exit_on_signals();
+    progress_.note(fmt::format("{}; looking for its source", failure.what()));
+    try {
+      reopen_device();
+      train_loader_.restore(train_loader_.position(done.records));
+      Trainer& trainer = trainer_.emplace(
+          experiment::Program{with_finite_checks(*step.graph), step.metrics}, settings_, *states_,
+          train_loader_, working_limit(experiment_, options_.memory_limit), done);
+      check_capacity(experiment_, *device_, trainer.profile().working_bytes);
+      trainer.start();
+      trainer.finish();
+    } catch (const NotFinite& first) {
+      const sx_origin* origin = first.origin;
+      if (first.fault.message != culprit_message || origin == nullptr) return failure;
+      return Error(fmt::format("{}\n  {} comes from {}:{}, or from its gradient", failure.what(),
+                               culprit_message, origin->file, origin->line),
+                   origin);
+    } catch (const Error& obstacle) {
+      progress_.note(fmt::format("warning: {}", obstacle.what()));
+    }
+    return failure;
+  }
+
+  // A device that has had a fault runs nothing more.
+  void reopen_device() {
+    trainer_.reset();
+    evaluator_.reset();
+    std::vector<std::vector<char>> elements;
+    for (size_t i = 0; i < states_->list.size(); ++i) {
+      std::vector<char>& bytes = elements.emplace_back(states_->list[i].type.bytes());
+      device_->download(bytes.data(), states_->buffers[i], bytes.size());
+      states_->buffers[i].reset();
+    }
+    states_.reset();
+    states_.emplace(device_.emplace(plugins_.backend(options_.backend), options_.device),
+                    experiment_.states());
+    for (size_t i = 0; i < elements.size(); ++i) {
+      const std::vector<char> bytes = std::move(elements[i]);
+      device_->upload(states_->buffers[i], bytes.data(), bytes.size());
+    }
   }
 
   experiment::Experiment& experiment_;
@@ -191,11 +246,13 @@ class Run {
   experiment::Settings settings_;
   int64_t last_step_;
   data::Loader train_loader_;
-  std::optional<data::Loader> eval_loader_;
-  Identity identity_;
-  std::optional<RunFolder> folder_;
-  Sinks sinks_;  // after the folder, so that they close before it is tidied
+  std::optional<Keeper> keeper_;
+  std::optional<host::Device> device_;  // before all that has buffers on it
+  std::optional<States> states_;
+  std::optional<Trainer> trainer_;
+  std::optional<Evaluator> evaluator_;
   Metrics evaluation_;
+  double now_ = 0;  // at the end of the latest step
 };
 
 }  // namespace

@@ -9,34 +9,48 @@ namespace sx::train {
 // A path such as runs/minimal-20270102-174917-4821: the time, and the process that took it.
 std::filesystem::path new_run_path(const std::filesystem::path& experiment_file);
 
+// The latest folder under runs/ in which the same command stopped short, and is not running now.
+std::optional<std::filesystem::path> find_unfinished(const Manifest& wanted);
+
 class RunFolder {
  public:
-  // Creates and locks the folder. Throws an Error unless it is empty, or holds this same run,
-  // finished.
-  RunFolder(std::filesystem::path path, const Identity& identity);
+  // Locks the folder if it exists, and changes nothing. Throws an Error if it is in use, or holds
+  // files but no run.
+  explicit RunFolder(std::filesystem::path path);
 
-  // A run that ends with no step done leaves nothing behind, so that its command can be repeated.
+  // A new run that ends with no step done leaves nothing behind.
   ~RunFolder();
 
-  const std::optional<Result>& finished() const { return finished_; }
+  // The run that was there.
+  const std::optional<Manifest>& held() const { return held_; }
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path metrics_path() const { return path_ / "metrics.jsonl"; }
   std::filesystem::path weights_path() const { return path_ / "model.safetensors"; }
+  std::filesystem::path checkpoint_path(int64_t step) const;
 
-  // Whether a run writes `file` itself, other than as metrics.
+  // The steps that have one, the latest first.
+  std::vector<int64_t> checkpoints() const;
+
+  // Whether a run writes `file` itself.
   bool reserves(const std::filesystem::path& file) const;
+
+  // Makes the folder ready to be written, and clears away what a killed run left half done.
+  void open();
+
+  // Moves the run that was there into a new folder inside this one, and returns that.
+  std::filesystem::path set_aside();
 
   void write(const Manifest& manifest) const;
 
  private:
-  std::filesystem::path manifest_path() const { return path_ / "run.json"; }
-  Result result_of_same_run(const Identity& identity) const;
+  void lock();
 
   std::filesystem::path path_;
   std::vector<std::filesystem::path> created_;  // folders, innermost first
-  support::File lock_;
-  std::optional<Result> finished_;
+  std::optional<support::File> lock_;
+  std::optional<Manifest> held_;
+  bool is_open_ = false;
 };
 
 }  // namespace sx::train

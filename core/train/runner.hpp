@@ -1,10 +1,21 @@
-// A Program, compiled and given its buffers.
+// A Program, compiled and given its buffers. A device that works while the host goes on is given
+// the next batch before the results of the last are read.
 #pragma once
 
+#include <deque>
+
+#include "core/base/error.hpp"
 #include "core/data/source.hpp"
 #include "core/train/weights.hpp"
 
 namespace sx::train {
+
+// A check in a training step that failed on a value that is not finite.
+struct NotFinite : Error {
+  NotFinite(const std::string& message, host::Fault at)
+      : Error(message, at.origin), fault(std::move(at)) {}
+  host::Fault fault;
+};
 
 class Runner {
  public:
@@ -12,17 +23,31 @@ class Runner {
 
   // A batch is run as `turns` equal microbatches.
   Runner(const experiment::Program& program, Kind kind, const States& states, int64_t seed,
-         int64_t turns);
+         int64_t turns, int64_t working_limit = 0);
 
-  // The outputs that hold the metrics, until the next call. A check that fails is an Error which
-  // names the step and, if it can, the record; the states are then as they were.
-  const std::vector<float>& run(int64_t step, const data::Batch& batch);
+  size_t under_way() const { return started_.size(); }
+  bool has_room() const { return under_way() < device_.queue_depth(); }
+
+  void start(int64_t step, const data::Batch& batch);
+
+  // For the oldest batch under way, the outputs that hold the metrics, until the next call. A check
+  // that fails is an Error which names the step and, if it can, the record; the states are then as
+  // they were before that batch, and none is under way.
+  const std::vector<float>& finish();
+
+  // Whether the device itself has failed, and so may have left the states half updated.
+  bool is_broken() const { return is_broken_; }
 
   const std::vector<std::string>& metric_names() const { return metric_names_; }
   host::Plan profile() { return device_.profile(executable_); }
 
  private:
-  std::string explain(const host::Fault& fault, int64_t step, const data::Batch& batch) const;
+  struct Started {
+    int64_t step;
+    std::vector<data::Place> places;
+  };
+
+  std::string explain(const host::Fault& fault, const Started& batch) const;
 
   host::Device& device_;
   Kind kind_;
@@ -33,7 +58,10 @@ class Runner {
   std::vector<host::Buffer> results_;
   std::vector<void*> inputs_;
   std::vector<void*> outputs_;
+  std::vector<void*> metric_outputs_;
   std::vector<float> values_;
+  std::deque<Started> started_;
+  bool is_broken_ = false;
 };
 
 }  // namespace sx::train

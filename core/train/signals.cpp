@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <initializer_list>
 
 namespace sx::train {
@@ -9,12 +10,18 @@ namespace {
 
 std::atomic<int> received = 0;
 
+void on_stop_signals(void (*handler)(int)) {
+  for (const int stop : {SIGINT, SIGTERM, SIGUSR1}) std::signal(stop, handler);
+}
+
 }  // namespace
 
+void exit_on_signals() {
+  on_stop_signals([](int number) { std::_Exit(signal_status_base + number); });
+}
+
 void defer_signals() {
-  for (const int stop : {SIGINT, SIGTERM, SIGUSR1}) {
-    std::signal(stop, [](int number) { received = number; });
-  }
+  on_stop_signals([](int number) { received = number; });
   for (const int failed_write : {SIGPIPE, SIGXFSZ}) std::signal(failed_write, SIG_IGN);
 }
 

@@ -3,7 +3,13 @@
 
 namespace sx::train {
 
-// From now on SIGINT, SIGTERM and SIGUSR1 are only noted, and a closed pipe or a file that grows
+// The exit status after signal N is this plus N.
+constexpr int signal_status_base = 128;
+
+// From now on SIGINT, SIGTERM and SIGUSR1 end the process at once, with that status.
+void exit_on_signals();
+
+// From now on they are only noted, and a closed pipe or a file that grows
 // past its limit is an error from the write.
 void defer_signals();
 

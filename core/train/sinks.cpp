@@ -1,6 +1,7 @@
 #include "core/train/sinks.hpp"
 
 #include "core/host/call.hpp"
+#include "core/train/clock.hpp"
 
 namespace sx::train {
 namespace {
@@ -20,6 +21,17 @@ void Sinks::open(const sx_sink& sink, const std::filesystem::path& destination) 
   open_.push_back({&sink, destination, {writer, sink.close}});
 }
 
+MetricsLog& Sinks::open_log(const std::filesystem::path& path, int64_t step) {
+  auto log = std::make_unique<MetricsLog>(path, step);
+  if (step > 0 && !open_.empty()) {
+    read_metrics(
+        path, [&](int64_t at, const Metrics& metrics) { write(at, metrics, elapsed_seconds()); });
+    commit();  // what they replaced was only an earlier copy
+  }
+  log_ = std::move(log);
+  return *log_;
+}
+
 void Sinks::write(int64_t step, const Metrics& metrics, double now) {
   names_.clear();
   values_.clear();
@@ -28,6 +40,7 @@ void Sinks::write(int64_t step, const Metrics& metrics, double now) {
     values_.push_back(metric.value);
   }
   const sx_metrics line{sizeof line, uint32_t(metrics.size()), step, names_.data(), values_.data()};
+  if (log_) log_->write(line);
   for (const Open& it : open_) host::call(it.sink->write, it.writer.get(), &line);
   if (now < next_flush_) return;
   flush();
@@ -35,6 +48,7 @@ void Sinks::write(int64_t step, const Metrics& metrics, double now) {
 }
 
 void Sinks::flush() {
+  if (log_) log_->flush();
   for (const Open& it : open_) host::call(it.sink->flush, it.writer.get());
 }
 

@@ -1,12 +1,10 @@
 // The places that metrics are written to.
 #pragma once
 
-#include <sexpgpu/abi.h>
-
-#include <filesystem>
 #include <memory>
+#include <optional>
 
-#include "core/train/metrics.hpp"
+#include "core/train/metrics_log.hpp"
 
 namespace sx::train {
 
@@ -14,6 +12,9 @@ class Sinks {
  public:
   // Naming a destination again changes nothing.
   void open(const sx_sink& sink, const std::filesystem::path& destination);
+
+  // Adds the run's own log, cut back to `step`, and gives the sinks all that it still holds.
+  MetricsLog& open_log(const std::filesystem::path& path, int64_t step);
 
   // Lines reach their files when `now`, in seconds, is a moment past the last time that they did.
   void write(int64_t step, const Metrics& metrics, double now);
@@ -30,6 +31,7 @@ class Sinks {
   };
 
   std::vector<Open> open_;
+  std::unique_ptr<MetricsLog> log_;
   std::vector<const char*> names_;
   std::vector<double> values_;
   double next_flush_ = 0;

@@ -4,7 +4,6 @@
 
 #include "core/base/error.hpp"
 #include "core/train/clock.hpp"
-#include "core/train/signals.hpp"
 
 namespace sx::train {
 
@@ -28,25 +27,31 @@ void initialize(experiment::Experiment& experiment, const States& states,
 }
 
 Trainer::Trainer(const experiment::Program& step, const experiment::Settings& settings,
-                 const States& states, data::Loader& loader)
-    : runner_(step, Runner::Kind::training, states, settings.seed, settings.microbatches),
+                 const States& states, data::Loader& loader, int64_t working_limit, Result done)
+    : runner_(step, Runner::Kind::training, states, settings.seed, settings.microbatches,
+              working_limit),
       loader_(loader),
-      records_per_step_(settings.microbatches * loader.spec().batch_size) {
+      records_per_step_(settings.microbatches * loader.spec().batch_size),
+      result_(std::move(done)) {
   for (const std::string& name : step.metrics) metrics_.push_back({name});
   metrics_.push_back({"time/elapsed-s"});
   metrics_.push_back({"counter/records"});
 }
 
-const Metrics& Trainer::step() {
+void Trainer::start() {
   const data::Batch& batch = loader_.next(records_per_step_);
   if (batch.size() < records_per_step_) {
     throw Error(fmt::format("step {} needs {} records, but the loader has only {} of its {} left; "
                             "add `:infinite true` to repeat them, or take fewer steps",
-                            result_.steps + 1, records_per_step_, batch.size(),
-                            result_.records + batch.size()),
+                            started() + 1, records_per_step_, batch.size(),
+                            started() * records_per_step_ + batch.size()),
                 loader_.spec().origin);
   }
-  const std::vector<float>& values = runner_.run(result_.steps + 1, batch);
+  runner_.start(started() + 1, batch);
+}
+
+const Metrics& Trainer::finish() {
+  const std::vector<float>& values = runner_.finish();
   result_.steps += 1;
   result_.records += records_per_step_;
   for (size_t i = 0; i < values.size(); ++i) {
@@ -56,34 +61,6 @@ const Metrics& Trainer::step() {
   metrics_[values.size()].value = elapsed_seconds();
   metrics_[values.size() + 1].value = double(result_.records);
   return metrics_;
-}
-
-std::optional<Metrics> Evaluator::evaluate(int64_t step) {
-  const int64_t batch_size = loader_.spec().batch_size;
-  std::vector<double> totals;  // a sum and a weight for each metric
-  loader_.start_epoch(0);
-  while (true) {
-    if (stop_signal() != 0) return std::nullopt;
-    const data::Batch& batch = loader_.next(batch_size);
-    if (batch.size() == 0) break;
-    const std::vector<float>& values = runner_for(batch.size()).run(step, batch);
-    totals.resize(values.size());
-    for (size_t i = 0; i < values.size(); ++i) totals[i] += values[i];
-  }
-  Metrics means;
-  for (size_t i = 0; i < totals.size(); i += 2) {
-    const std::string& name = runners_.begin()->second.metric_names()[i / 2];
-    means.push_back({name, totals[i + 1] > 0 ? totals[i] / totals[i + 1] : 0});
-  }
-  return means;
-}
-
-Runner& Evaluator::runner_for(int64_t records) {
-  if (!runners_.contains(records)) {
-    runners_.try_emplace(records, experiment_.link_evaluation(records), Runner::Kind::evaluation,
-                         states_, experiment_.settings().seed, 1);
-  }
-  return runners_.at(records);
 }
 
 }  // namespace sx::train

@@ -1,8 +1,6 @@
 // An experiment on a device, a step at a time.
 #pragma once
 
-#include <map>
-
 #include "core/data/loader.hpp"
 #include "core/train/metrics.hpp"
 #include "core/train/runner.hpp"
@@ -15,11 +13,22 @@ void initialize(experiment::Experiment& experiment, const States& states,
 
 class Trainer {
  public:
+  // Goes on from `done`. `working_limit` is as in sx_program.
   Trainer(const experiment::Program& step, const experiment::Settings& settings,
-          const States& states, data::Loader& loader);
+          const States& states, data::Loader& loader, int64_t working_limit, Result done);
 
-  // Takes the next step, and returns its metrics. They last until the next call.
-  const Metrics& step();
+  // The number of the latest step to start.
+  int64_t started() const { return result_.steps + int64_t(runner_.under_way()); }
+  bool is_busy() const { return runner_.under_way() > 0 && !runner_.is_broken(); }
+  bool has_room() const { return runner_.has_room(); }
+
+  void start();
+
+  // Waits for the oldest step under way, and returns its metrics. They last until the next call.
+  const Metrics& finish();
+
+  // Whether the states are those after the result's last step.
+  bool has_sound_states() const { return runner_.under_way() == 0 && !runner_.is_broken(); }
 
   const Result& result() const { return result_; }
   host::Plan profile() { return runner_.profile(); }
@@ -30,24 +39,6 @@ class Trainer {
   int64_t records_per_step_;
   Metrics metrics_;
   Result result_;
-};
-
-class Evaluator {
- public:
-  // `loader` must be finite.
-  Evaluator(experiment::Experiment& experiment, const States& states, data::Loader& loader)
-      : experiment_(experiment), states_(states), loader_(loader) {}
-
-  // The means over every record, or nothing if a signal asks to stop first.
-  std::optional<Metrics> evaluate(int64_t step);
-
- private:
-  Runner& runner_for(int64_t records);
-
-  experiment::Experiment& experiment_;
-  const States& states_;
-  data::Loader& loader_;
-  std::map<int64_t, Runner> runners_;  // the last batch may be short
 };
 
 }  // namespace sx::train

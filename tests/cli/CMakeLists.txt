@@ -1,2 +1,12 @@
-sexpgpu_add_test(cli SOURCES eval_test.cpp mistakes_test.cpp run_test.cpp USES sexpgpu-cli)
+sexpgpu_add_test(cli
+  SOURCES eval_test.cpp mistakes_test.cpp results_test.cpp resume_test.cpp run_test.cpp
+  USES sexpgpu-cli)
 add_dependencies(test-cli sexpgpu plugins)
+
+add_library(fixture-queued MODULE queued_device.cpp)
+target_link_libraries(fixture-queued PRIVATE sexpgpu::sdk ${CMAKE_DL_LIBS})
+target_compile_options(fixture-queued PRIVATE -O0)
+target_compile_definitions(fixture-queued PRIVATE CPU_PLUGIN="$<TARGET_FILE:plugin-devices-cpu>")
+set_target_properties(fixture-queued PROPERTIES
+  PREFIX "" OUTPUT_NAME queued LIBRARY_OUTPUT_DIRECTORY plugins/devices)
+add_dependencies(test-cli fixture-queued)

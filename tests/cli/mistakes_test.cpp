@@ -39,6 +39,11 @@ TEST_F(Mistake, InUsage) {
        "--metrics takes a format and a place, such as jsonl:metrics.jsonl, not `m.jsonl`"},
       {"run minimal.sx --out o --metrics jsonl:o/run.json",
        "--metrics: the run itself writes o/run.json"},
+      {"run minimal.sx --out o --metrics csv:o/metrics.jsonl",
+       "--metrics: the run itself writes o/metrics.jsonl"},
+      {"run minimal.sx --extend", "--extend needs --steps, to say how far"},
+      {"run minimal.sx --memory-limit 8X",
+       "--memory-limit takes bytes, or a size such as 512M or 1.5G, not `8X`"},
       {"explain minimal.sx --json --code", "--code excludes --json"}};
   for (const auto& [arguments, message] : snapshots) {
     EXPECT_EQ(complaint(2, arguments), "error: " + message);
@@ -52,6 +57,8 @@ TEST_F(Mistake, InWhatAFlagNames) {
       {"--metrics jsonl:absent/m", "cannot open absent/m: No such file or directory"},
       {"--metrics jsonl:data", "cannot open data: Is a directory"},
       {"--metrics jsonl:minimal.sx", "minimal.sx exists and is not a metrics file; name another"},
+      {"--metrics csv:minimal.sx", "minimal.sx exists and is not a metrics file; name another"},
+      {"--metrics tensorboard:minimal.sx", "cannot create the folder minimal.sx: Not a directory"},
       {"--weights absent", "cannot open absent: No such file or directory"},
       {"--weights minimal.sx", "minimal.sx: not a safetensors file"},
       {"--out data", "data holds files that are not a run's; give --out a new or empty folder"},
@@ -84,7 +91,16 @@ TEST_F(Mistake, OfTooFewRecordsKeepsTheStepsDone) {
       HasSubstr("saved step 1 in out\nminimal.sx:5:3: error: step 2 needs 8 records, but the "
                 "loader has only 3 of its 11 left; add `:infinite true` to repeat them, or "
                 "take fewer steps\n"));
-  EXPECT_TRUE(fs::exists("out/model.safetensors"));
+  EXPECT_EQ(names_in("out"), (Names{"checkpoint-00000001.safetensors", "metrics.jsonl",
+                                    "model.safetensors", "run.json"}));
+
+  // A device that is a step ahead meets the end while step 1 is under way.
+  EXPECT_THAT(sexpgpu("run minimal.sx --out ahead " + std::string(queued)).err,
+              HasSubstr("saved step 1 in ahead\n"));
+  EXPECT_THAT(sexpgpu("run minimal.sx --out ahead").err, HasSubstr("has only 3 of its 11 left"));
+
+  write_file("ids.jsonl", "");
+  EXPECT_THAT(complaint(1, "run minimal.sx"), HasSubstr("this source is empty"));
 }
 
 TEST_F(Quickstart, AnswersHelpAndVersion) {

@@ -5,9 +5,15 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <thread>
+
 #include "tests/support/scratch.hpp"
 
 namespace sx::test {
+
+// The flags for a device that works while the host goes on.
+constexpr const char* queued =
+    "--plugin-path '" SEXPGPU_BUILD_FOLDER "/tests/cli/plugins' --device queued";
 
 struct Ended {
   int status = 0;  // negative if killed by a signal
@@ -29,6 +35,15 @@ class Process {
   }
 
   void signal(int number) const { kill(id_, number); }
+
+  // Until `words` are on its stderr.
+  void wait_to_say(const std::string& words) const {
+    for (int tries = 0; tries < 60000; ++tries) {
+      if (read_file(log_ + ".err").find(words) != std::string::npos) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    ADD_FAILURE() << "it never said: " << words;
+  }
 
   Ended wait() const {
     int status = 0;
@@ -78,6 +93,14 @@ class Quickstart : public InScratchFolder {
     write_file("ids.jsonl", text);
   }
 };
+
+// A checkpoint's tensors, without its header and checksum.
+inline std::string states_in(const fs::path& checkpoint) {
+  const std::string bytes = read_file(checkpoint);
+  uint64_t header = 0;
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+  return bytes.substr(8 + header, bytes.size() - header - 16);
+}
 
 // The values of one key in a metrics file.
 inline std::vector<double> metric(const fs::path& path, const std::string& name) {

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "tests/cli/process.hpp"
 
 namespace sx::test {
@@ -14,11 +12,13 @@ using testing::StartsWith;
 class OnDevice : public Quickstart, public testing::WithParamInterface<std::string> {
  protected:
   static Ended run(const std::string& flags) {
-    return sexpgpu("run minimal.sx --device " + GetParam() + " " + flags);
+    return sexpgpu("run minimal.sx " + device() + " " + flags);
   }
+
+  static std::string device() { return GetParam() == "queued" ? queued : "--device " + GetParam(); }
 };
 
-INSTANTIATE_TEST_SUITE_P(Each, OnDevice, testing::Values("interp", "cpu"),
+INSTANTIATE_TEST_SUITE_P(Each, OnDevice, testing::Values("interp", "cpu", "queued"),
                          [](const auto& device) { return device.param; });
 
 TEST_P(OnDevice, TheQuickstartLearns) {
@@ -36,7 +36,8 @@ TEST_P(OnDevice, TheQuickstartLearns) {
   EXPECT_TRUE(std::ranges::is_sorted(metric("m.jsonl", "time/elapsed-s")));
 
   const fs::path folder = fs::directory_iterator("runs")->path();
-  EXPECT_EQ(names_in(folder), (Names{"metrics.jsonl", "model.safetensors", "run.json"}));
+  EXPECT_EQ(names_in(folder), (Names{"checkpoint-00000020.safetensors", "metrics.jsonl",
+                                     "model.safetensors", "run.json"}));
   EXPECT_EQ(read_file(folder / "metrics.jsonl"), read_file("m.jsonl"));
 }
 
@@ -59,16 +60,30 @@ TEST_P(OnDevice, ABadIdIsTracedToItsRecordAndSpoilsNothing) {
   EXPECT_THAT(ended.err, HasSubstr(": 32\n"));
   run("--out first --steps 1");
   EXPECT_EQ(read_file("failed/model.safetensors"), read_file("first/model.safetensors"));
+  const std::string checkpoint = "/checkpoint-00000001.safetensors";
+  EXPECT_TRUE(states_in("failed" + checkpoint) == states_in("first" + checkpoint));
   EXPECT_THAT(read_file("failed/run.json"), HasSubstr(R"("status": "failed")"));
 }
 
-TEST_P(OnDevice, ALossThatIsNotFiniteNamesTheStep) {
+TEST_P(OnDevice, ALossThatIsNotFiniteNamesTheStepAndItsSource) {
   edit("(cross-entropy prediction targets))",
-       "(/ (cross-entropy prediction targets) (cast (- 3 (current-step)) :f32)))");
+       "(* (cross-entropy prediction targets)\n(log (cast (- 3 (current-step)) :f32))))");
   const Ended ended = run("--out out");
   EXPECT_EQ(ended.status, 1);
-  EXPECT_THAT(ended.err, AllOf(HasSubstr("minimal.sx:16:"), HasSubstr("error: step 3: ")));
+  EXPECT_THAT(ended.err,
+              HasSubstr("minimal.sx:17:1: error: step 3: the loss is not finite: -inf\n"));
   EXPECT_THAT(metric("out/metrics.jsonl", "step"), ElementsAre(1, 2));
+  run("--out sound --steps 2");
+  const std::string checkpoint = "/checkpoint-00000002.safetensors";
+  EXPECT_TRUE(states_in("out" + checkpoint) == states_in("sound" + checkpoint));
+}
+
+TEST_P(OnDevice, SoDoesAGradient) {
+  edit("(cross-entropy prediction targets))",
+       "(+ (cross-entropy prediction targets)\n(sqrt (- (max prediction) (stop-gradient (max "
+       "prediction))))))");
+  EXPECT_THAT(run("").err, HasSubstr("minimal.sx:17:1: error: step 1: the gradient is not finite"));
+  EXPECT_EQ(names_in("."), (Names{"data", "minimal.sx"}));
 }
 
 TEST_P(OnDevice, EvaluationCountsEveryRecordOnce) {
@@ -89,7 +104,7 @@ TEST_P(OnDevice, EvaluationCountsEveryRecordOnce) {
 }
 
 TEST_P(OnDevice, ExplainsAndProfilesItsKernels) {
-  const std::string explain = "explain minimal.sx --device " + GetParam();
+  const std::string explain = "explain minimal.sx " + device();
   EXPECT_THAT(sexpgpu(explain).out,
               HasSubstr("data/tiny-train.jsonl.gz as jsonl.gz; in file order"));
   EXPECT_THAT(sexpgpu(explain + " --json").out, HasSubstr("\"activations\""));
@@ -118,8 +133,7 @@ TEST_F(Quickstart, AFinishedFolderGivesItsResultAndStaysAsItIs) {
   EXPECT_EQ(again.err, "out already holds this run\n");
 
   edit(":lr 0.5", ":lr 0.4");
-  EXPECT_THAT(sexpgpu(command).err,
-              StartsWith("error: out holds a run that differs in its graphs;"));
+  EXPECT_THAT(sexpgpu(command).err, StartsWith("error: out holds another run"));
   EXPECT_EQ(read_file("m"), metrics);
   EXPECT_EQ(read_file("out/metrics.jsonl"), metrics);
 }
@@ -133,35 +147,6 @@ TEST_F(Quickstart, TheSameCommandReplacesItsMetricsUnlessItFails) {
   EXPECT_EQ(sexpgpu(command + "3").status, 1);
   EXPECT_THAT(metric("m", "step"), ElementsAre(1));
   EXPECT_EQ(names_in("runs").size(), 3);
-}
-
-TEST_F(Quickstart, ASignalFinishesTheStepAndSavesIt) {
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {
-    const Process process("run minimal.sx --device interp --steps 1000 --out out");
-    for (int tries = 0; tries < 3000 && read_file("out/metrics.jsonl").empty(); ++tries) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-    process.signal(signal);
-    const Ended ended = process.wait();
-    const std::string steps = std::to_string(metric("out/metrics.jsonl", "step").size());
-    EXPECT_EQ(ended.status, 128 + signal);
-    EXPECT_EQ(ended.out, "");
-    EXPECT_THAT(ended.err, testing::EndsWith(" after step " + steps + "\n"));
-
-    sexpgpu("run minimal.sx --device interp --out whole --steps " + steps);
-    EXPECT_EQ(read_file("out/model.safetensors"), read_file("whole/model.safetensors"));
-    fs::remove_all("out");
-    fs::remove_all("whole");
-  }
-}
-
-TEST_F(Quickstart, AFileSizeLimitLeavesNoPartOfAModel) {
-  const Ended ended =
-      sexpgpu("run minimal.sx --device interp --steps 1 --out out", "ulimit -f 16;");
-  EXPECT_EQ(ended.status, 1);
-  EXPECT_THAT(ended.err,
-              HasSubstr("error: cannot write out/model.safetensors.partial: File too large"));
-  EXPECT_EQ(names_in("out"), (Names{"metrics.jsonl", "run.json"}));
 }
 
 TEST_F(Quickstart, TheShakespeareExampleTrainsOnAnyText) {

@@ -1,2 +1,3 @@
 sexpgpu_add_test(train SOURCES train_test.cpp USES sexpgpu-train)
-add_dependencies(test-train plugin-devices-interp plugin-sinks-jsonl)
+add_dependencies(test-train plugin-devices-interp plugin-sinks-csv plugin-sinks-jsonl
+  plugin-sinks-tensorboard)

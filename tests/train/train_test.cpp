@@ -66,6 +66,43 @@ TEST_F(JsonlSink, LeavesNoEmptyFile) {
   EXPECT_EQ(names_in("."), Names{});
 }
 
+TEST_F(WithPlugins, CsvGainsColumnsWithTheFirstEvaluation) {
+  Sinks sinks;
+  sinks.open(plugins_.sink("csv"), "m");
+  sinks.write(1, {{"train/loss", 0.1F}, {"a,\"b", 1e6}}, 0);
+  sinks.write(2, {{"train/loss", 2}, {"a,\"b", NAN}}, 0);
+  sinks.write(2, {{"eval/loss", 3}}, 0);
+  sinks.write(3, {{"train/loss", 1}, {"a,\"b", 4}}, 0);
+  sinks.commit();
+  EXPECT_EQ(read_file("m"),
+            "step,train/loss,\"a,\"\"b\",eval/loss\n"
+            "1,0.10000000149011612,1000000,\n2,2,nan,\n2,,,3\n3,1,4,\n");
+}
+
+TEST_F(WithPlugins, TensorBoardReplacesOnlyItsOwnEvents) {
+  write_file("tb/events.out.tfevents.1.other", "theirs");
+  write_file("tb/events.out.tfevents.2.sexpgpu", "brain.Event:2");
+  const Names before = names_in("tb");
+  const auto write = [&] {
+    Sinks sinks;
+    sinks.open(plugins_.sink("tensorboard"), "tb");
+    sinks.write(300, {{"a", 2}}, 0);
+    return sinks;
+  };
+  write();
+  EXPECT_EQ(names_in("tb"), before);
+  write().commit();
+  fs::remove("tb/events.out.tfevents.1.other");
+  ASSERT_EQ(names_in("tb").size(), 1);
+
+  // The length of the event that gives the version, and its checksum.
+  const std::string events = read_file(fs::directory_iterator("tb")->path());
+  EXPECT_EQ(events.substr(0, 12), bytes_of<uint64_t>({24}) + "\xa3\x7f\x4b\x22");
+  EXPECT_THAT(events, testing::HasSubstr("\x10\xac\x02\x2a\x0a\x0a\x08\x0a\x01"
+                                         "a\x15" +
+                                         bytes_of<float>({2})));
+}
+
 class Weights : public WithPlugins {
  protected:
   std::vector<float> values_of(size_t state) {
@@ -120,47 +157,55 @@ TEST_F(Weights, EveryMismatchIsNamed) {
 
 class Folder : public InScratchFolder {
  protected:
-  static void leave_run(Status status) {
-    const RunFolder folder("out", identity);
-    write_file(folder.weights_path(), "weights");
-    folder.write({.identity = identity, .status = status, .result = {3, 24, 0.1}});
+  static void start_run(const fs::path& path) {
+    RunFolder folder(path);
+    folder.open();
+    folder.write({});
   }
 
-  static std::string refusal(const Identity& of = identity) {
-    return failure_of([&] { RunFolder("out", of); });
+  static std::string refusal() {
+    return failure_of([] { RunFolder("out"); });
   }
 
-  static inline const Identity identity{{"data", "d"}, {"seed", "1"}};
   const std::string advice_ = "; give --out a new or empty folder";
 };
 
-TEST_F(Folder, GivesTheResultOfTheSameFinishedRunOnly) {
-  leave_run(Status::finished);
-  EXPECT_EQ(RunFolder("out", identity).finished().value_or(Result{}).loss, 0.1);
-  EXPECT_EQ(refusal({{"data", "e"}, {"seed", "2"}}),
-            "out holds a run that differs in its data, seed" + advice_);
-  EXPECT_EQ(names_in("out"), (Names{"model.safetensors", "run.json"}));
+TEST_F(Folder, RefusesWhatItCannotUse) {
+  write_file("out/run.json.partial", "{");
+  EXPECT_EQ(refusal(), "no failure");
+  write_file("out/run.json", "{}");
+  EXPECT_EQ(refusal(), "out holds a run.json that is damaged or not a run's" + advice_);
+  EXPECT_EQ(failure_of([] { start_run("out/run.json/in"); }),
+            "cannot create the folder out/run.json/in: Not a directory");
 }
 
-TEST_F(Folder, RefusesWhatItCannotUse) {
-  {
-    const RunFolder first("out", identity);
-    EXPECT_EQ(refusal(), "out is in use by another run" + advice_);
-  }
-  leave_run(Status::interrupted);
-  EXPECT_EQ(refusal(), "out holds a run that did not finish" + advice_);
-  write_file("out/run.json", "{}");
-  EXPECT_EQ(refusal(), "out holds files that are not a run's" + advice_);
-  EXPECT_EQ(failure_of([] { RunFolder("out/run.json/in", identity); }),
-            "cannot create the folder out/run.json/in: Not a directory");
+TEST_F(Folder, OfTwoRunsThatStartTogetherOnlyOneHasIt) {
+  RunFolder first("out");
+  RunFolder second("out");
+  EXPECT_EQ(names_in("."), Names{});
+  first.open();
+  EXPECT_EQ(failure_of([&] { second.open(); }), "out is in use by another run" + advice_);
 }
 
 TEST_F(Folder, WithNoStepDoneItLeavesWhatItFound) {
   fs::create_directory("mine");
-  RunFolder("mine", identity).write({});
-  RunFolder("new/deep/", identity).write({});
+  start_run("mine");
+  start_run("new/deep/");
   EXPECT_EQ(names_in("."), Names{"mine"});
   EXPECT_TRUE(fs::is_empty("mine"));
+}
+
+TEST_F(InScratchFolder, AFileHashedOnlyInPartIsKnownByItsModificationTime) {
+  write_file("large", std::string(9 << 20, 'x'));
+  Fingerprint earlier = Fingerprint::of("large");
+  earlier.read_on();
+  fs::copy("large", "copy");
+  fs::last_write_time("copy", fs::last_write_time("large"));
+  EXPECT_EQ(Fingerprint::of("copy").difference_from(earlier), std::nullopt);
+  fs::last_write_time("copy", fs::last_write_time("large") + std::chrono::seconds(1));
+  EXPECT_NE(Fingerprint::of("copy").difference_from(earlier), std::nullopt);
+  earlier.read_on();
+  EXPECT_EQ(Fingerprint::of("copy").difference_from(earlier), std::nullopt);
 }
 
 class Showing : public InScratchFolder {

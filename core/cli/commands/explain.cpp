@@ -2,6 +2,7 @@
 #include "core/cli/kernel_report.hpp"
 #include "core/experiment/drawing.hpp"
 #include "core/experiment/report.hpp"
+#include "core/train/memory.hpp"
 
 namespace sx::cli {
 namespace {
@@ -10,6 +11,7 @@ class Explain : public Command {
   void declare(Flags& flags) override {
     experiment_.declare(flags);
     device_.declare(flags);
+    declare_memory_limit(flags, memory_limit_);
     flags.text("--graph", graph_, "NAME", "Print one graph, or `step`");
     flags.toggle("--dot", dot_, "Draw the model by layer, or --graph, for Graphviz");
     flags.toggle("--kernels", kernels_, "Show what fused, by source line");
@@ -31,8 +33,8 @@ class Explain : public Command {
     if (graph_) return explain_graph(experiment, *graph_, dot_);
     if (dot_) return draw_model(experiment);
     const experiment::Program step = experiment.link_step();
-    const host::Plan plan = host::describe(plugins.backend(device_.backend()), device_.options(),
-                                           *step.graph, experiment.states().size(), code_);
+    const host::Plan plan = train::plan_step(experiment, step, plugins.backend(device_.backend()),
+                                             device_.options(), memory_limit_, code_);
     if (kernels_ || code_) return kernels_text(plan);
     return json_ ? explain_json(experiment, step, plan.working_bytes)
                  : explain_text(experiment, step, plan.working_bytes);
@@ -40,6 +42,7 @@ class Explain : public Command {
 
   ExperimentFlags experiment_;
   DeviceFlags device_;
+  std::optional<int64_t> memory_limit_;
   std::optional<std::string> graph_;
   bool dot_ = false;
   bool kernels_ = false;

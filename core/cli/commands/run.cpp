@@ -8,12 +8,11 @@
 #include "core/cli/common_flags.hpp"
 #include "core/cli/environment.hpp"
 #include "core/cli/kernel_report.hpp"
-#include "core/train/run_folder.hpp"
+#include "core/train/signals.hpp"
 
 namespace sx::cli {
 namespace {
 
-constexpr int signal_status_base = 128;
 constexpr int64_t most_steps = int64_t{1} << 40;
 
 train::SinkChoice sink_choice(const std::string& text) {
@@ -39,29 +38,44 @@ class Run : public Command {
     device_.declare(flags);
     flags.count("--steps", steps_, 1, most_steps,
                 "Stop after step N; schedules still follow defrun");
-    flags.text("--out", out_, "DIR", "The run's folder, or `none`; default: a new one in runs/");
+    flags.toggle("--extend", extend_, "Let --steps go past defrun's last step");
+    flags.text("--out", out_, "DIR", "The run's folder, or `none`; default: one in runs/");
+    flags.toggle("--fresh", fresh_, "Start again, though there is a run to resume");
     flags.text("--weights", weights_, "FILE", "Start from these safetensors weights");
-    flags.repeated("--metrics", metrics_, "SINK", "Also write the metrics to jsonl:FILE");
+    flags.repeated("--metrics", metrics_, "SINK",
+                   "Also write the metrics to jsonl:FILE, csv:FILE or tensorboard:DIR");
+    declare_memory_limit(flags, memory_limit_);
     flags.toggle("--profile", profile_, "Show the time of each phase and each kernel");
   }
 
   int execute() override {
+    train::exit_on_signals();
     const auto [plugins, experiment] = experiment_.load();
+    check_steps(experiment->settings().steps);
     train::Phases phases;
     phases.finish("read, evaluate and differentiate");
     train::Progress progress(stderr, stderr_is_terminal(), stderr_takes_colour());
-    const auto [result, signal, profile] =
+    const auto [result, steps_taken, signal, profile] =
         train::run(*experiment, *plugins, options(), progress, phases);
-    if (profile && result.steps > 0) {
-      print(phases_text(phases) + "\n" + profile_text(*profile, result.steps) + "\n");
+    if (profile && steps_taken > 0) {
+      print(phases_text(phases) + "\n" + profile_text(*profile, steps_taken) + "\n");
     }
     if (signal != 0) {
       progress.note(
           fmt::format("stopped by SIG{} after step {}", sigabbrev_np(signal), result.steps));
-      return signal_status_base + signal;
+      return train::signal_status_base + signal;
     }
     print(closing_lines(result));
     return 0;
+  }
+
+  void check_steps(int64_t planned) const {
+    if (extend_ && !steps_) throw UsageError("--extend needs --steps, to say how far");
+    if (extend_ || steps_.value_or(0) <= planned) return;
+    throw UsageError(
+        fmt::format("--steps {} is past defrun's {}; add --extend to go on there, with schedules "
+                    "that end at step {}",
+                    *steps_, planned, planned));
   }
 
   train::Options options() const {
@@ -69,14 +83,13 @@ class Run : public Command {
                            .overrides = experiment_.overrides,
                            .backend = device_.backend(),
                            .device = device_.options(),
+                           .memory_limit = memory_limit_,
                            .last_step = steps_,
-                           .weights = weights_};
+                           .weights = weights_,
+                           .keeps_folder = out_ != "none",
+                           .folder = out_,
+                           .fresh = fresh_};
     options.device.profile = profile_;
-    if (!out_) {
-      options.folder = train::new_run_path(experiment_.file);
-    } else if (*out_ != "none") {
-      options.folder = *out_;
-    }
     for (const std::string& text : metrics_) options.sinks.push_back(sink_choice(text));
     return options;
   }
@@ -87,6 +100,9 @@ class Run : public Command {
   std::optional<std::string> out_;
   std::optional<std::string> weights_;
   std::vector<std::string> metrics_;
+  std::optional<int64_t> memory_limit_;
+  bool extend_ = false;
+  bool fresh_ = false;
   bool profile_ = false;
 };
 

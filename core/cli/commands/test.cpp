@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include "core/base/error.hpp"
+#include "core/cli/common_flags.hpp"
+#include "core/train/evaluator.hpp"
+#include "core/train/trainer.hpp"
+
+namespace sx::cli {
+namespace {
+
+class Test : public Command {
+  void declare(Flags& flags) override {
+    experiment_.declare(flags);
+    device_.declare(flags);
+    flags.required("--weights", weights_, "FILE", "The safetensors weights to evaluate");
+  }
+
+  int execute() override {
+    const auto [plugins, experiment] = experiment_.load();
+    if (!experiment->eval_loader()) {
+      throw Error(experiment_.file +
+                  " has nothing to test on; add (defvar eval-loader (loader ...))");
+    }
+    host::Device device(plugins->backend(device_.backend()), device_.options());
+    const train::States states(device, experiment->states());
+    train::Evaluator evaluator(*experiment, *plugins);
+    train::initialize(*experiment, states, weights_);
+    const train::Metrics means = evaluator.evaluate(states, experiment->settings().steps).value();
+    for (const auto& [name, value] : means) print(fmt::format("{} {:.6f}\n", name, value));
+    return 0;
+  }
+
+  ExperimentFlags experiment_;
+  DeviceFlags device_;
+  std::string weights_;
+};
+
+const bool registered = register_command("test", "Report the eval/ metrics of stored weights",
+                                         std::make_unique<Test>());
+
+}  // namespace
+}  // namespace sx::cli

@@ -1,0 +1,112 @@
+#include "core/train/checkpoint.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "core/train/digest.hpp"
+#include "support/file.hpp"
+#include "support/safetensors.hpp"
+
+namespace sx::train {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* version = "1";
+
+// The last tensor. It covers every byte before it, and so can be written without going back.
+constexpr const char* checksum_name = "__checksum__";
+constexpr size_t checksum_bytes = sizeof(uint64_t);
+
+struct Contents {
+  Bookmark bookmark;
+  std::vector<const void*> elements;  // for each state
+};
+
+Contents verify(const support::MappedFile& file, const States& states) {
+  const std::string_view bytes = file.bytes();
+  support::Metadata metadata;
+  std::map<std::string, sx_array> arrays;
+  for (const auto& [name, array] : support::parse_safetensors(bytes, &metadata))
+    arrays[name] = array;
+  if (metadata["checkpoint"] != version) {
+    throw std::runtime_error(fmt::format("its version is \"{}\", and this sexpgpu reads {}",
+                                         metadata["checkpoint"], version));
+  }
+
+  uint64_t header_bytes = 0;
+  std::memcpy(&header_bytes, bytes.data(), sizeof header_bytes);
+  Digest digest;
+  digest.add(bytes.substr(0, sizeof header_bytes + header_bytes));
+  Contents contents;
+  for (const experiment::State& state : states.list) {
+    const auto stored = arrays.find(state.name);
+    if (stored == arrays.end() || stored->second.storage != storage_of(state.type.dtype) ||
+        shape_of(stored->second) != state.type.shape()) {
+      throw std::runtime_error(fmt::format("it lacks {} {}", state.name, to_string(state.type)));
+    }
+    const void* elements = contents.elements.emplace_back(stored->second.elements);
+    digest.add({static_cast<const char*>(elements), size_t(state.type.bytes())});
+    file.release_pages();
+  }
+  uint64_t checksum = 0;
+  std::memcpy(&checksum, &bytes[bytes.size() - checksum_bytes], checksum_bytes);
+  if (checksum != digest.value()) throw std::runtime_error("its checksum does not match");
+
+  contents.bookmark = {
+      {std::stoll(metadata["step"]), std::stoll(metadata["records"]), std::stod(metadata["loss"])},
+      metadata["data"]};
+  return contents;
+}
+
+}  // namespace
+
+void save_checkpoint(const fs::path& path, const States& states, const Bookmark& bookmark) {
+  std::vector<std::pair<std::string, Type>> tensors;
+  for (const experiment::State& state : states.list) tensors.emplace_back(state.name, state.type);
+  tensors.emplace_back(checksum_name, Type(SX_U8, {checksum_bytes}));
+  const Result& result = bookmark.result;
+  const std::string header =
+      support::safetensors_header(tensors, {{"checkpoint", version},
+                                            {"step", std::to_string(result.steps)},
+                                            {"records", std::to_string(result.records)},
+                                            {"loss", fmt::format("{}", result.loss)},
+                                            {"data", bookmark.data_position}});
+
+  support::AtomicFile file(path);
+  Digest digest;
+  const auto write = [&](std::string_view bytes) {
+    digest.add(bytes);
+    file.write(bytes);
+  };
+  write(header);
+  std::string elements;
+  for (size_t i = 0; i < states.list.size(); ++i) {
+    const auto size = size_t(states.list[i].type.bytes());
+    elements.resize(std::max(elements.size(), size));
+    states.device.download(elements.data(), states.buffers[i], size);
+    write({elements.data(), size});
+  }
+  const uint64_t checksum = digest.value();
+  file.write({reinterpret_cast<const char*>(&checksum), checksum_bytes});
+  file.commit();
+}
+
+Bookmark load_checkpoint(const fs::path& path, const States& states) {
+  const support::MappedFile file(path);
+  Contents contents;
+  try {
+    contents = verify(file, states);
+  } catch (const std::runtime_error& damage) {
+    throw DamagedCheckpoint(fmt::format("{} is damaged: {}", path.string(), damage.what()));
+  }
+  for (size_t i = 0; i < states.list.size(); ++i) {
+    states.device.upload(states.buffers[i], contents.elements[i],
+                         size_t(states.list[i].type.bytes()));
+    file.release_pages();
+  }
+  return contents.bookmark;
+}
+
+}  // namespace sx::train

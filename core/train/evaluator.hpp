@@ -1,0 +1,31 @@
+// The experiment's metrics over its eval-loader.
+#pragma once
+
+#include <map>
+
+#include "core/data/loader.hpp"
+#include "core/train/metrics.hpp"
+#include "core/train/runner.hpp"
+
+namespace sx::train {
+
+class Evaluator {
+ public:
+  // The experiment must have an eval-loader.
+  Evaluator(experiment::Experiment& experiment, host::Plugins& plugins);
+
+  const data::Loader& loader() const { return loader_; }
+
+  // The means over every record, or nothing if a signal asks to stop first. `states` must be the
+  // same in every call, and outlive this.
+  std::optional<Metrics> evaluate(const States& states, int64_t step);
+
+ private:
+  Runner& runner_for(const States& states, int64_t records);
+
+  experiment::Experiment& experiment_;
+  data::Loader loader_;
+  std::map<int64_t, Runner> runners_;  // the last batch may be short
+};
+
+}  // namespace sx::train

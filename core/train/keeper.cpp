@@ -1,0 +1,169 @@
+#include "core/train/keeper.hpp"
+
+#include <fmt/format.h>
+
+#include "core/host/plugins.hpp"
+#include "core/train/clock.hpp"
+
+namespace sx::train {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double seconds_between_checkpoints = 600;
+
+// Files are hashed a part at a time, so that neither a start nor a checkpoint waits long for them.
+constexpr int64_t bytes_hashed_at_start = 8 << 20;
+constexpr int64_t bytes_hashed_at_checkpoint = 256 << 20;
+constexpr double share_of_time_for_hashing = 0.02;
+
+}  // namespace
+
+Keeper::Keeper(Manifest manifest, const Options& options, host::Plugins& plugins,
+               Progress& progress)
+    : manifest_(std::move(manifest)), options_(options), plugins_(plugins), progress_(progress) {
+  if (options.keeps_folder) {
+    std::optional<fs::path> path = options.folder;
+    if (!path && !options.fresh) path = find_unfinished(manifest_);
+    folder_.emplace(path.value_or(new_run_path(options.file)));
+    if (folder_->held() && !options.fresh) {
+      earlier_ = &*folder_->held();
+      check_same_run();
+    }
+  }
+  check_sinks();
+}
+
+void Keeper::check_same_run() {
+  Identity& identity = manifest_.identity;
+  std::vector<std::string> lines = differences(identity, earlier_->identity);
+  if (lines.empty()) {
+    lines = weight_differences(identity, earlier_->identity);
+    if (!lines.empty() && !finished() && !folder_->checkpoints().empty()) {
+      progress_.note("note: the checkpoint wins over these " + lines[0]);
+      identity.weights = earlier_->identity.weights;
+      manifest_.settings.weights = earlier_->settings.weights;
+      return;
+    }
+  }
+  if (!lines.empty()) {
+    refuse(fmt::format("holds another run, and this one differs:\n  {}", fmt::join(lines, "\n  ")));
+  }
+}
+
+void Keeper::check_sinks() {
+  for (const auto& [name, destination] : options_.sinks) {
+    plugins_.sink(name);
+    const bool is_log = name == "jsonl" && destination.filename() == "metrics.jsonl";
+    if (folder_ && folder_->reserves(destination) && !is_log) {
+      throw UsageError(fmt::format("--metrics: the run itself writes {}", destination.string()));
+    }
+  }
+}
+
+void Keeper::refuse(const std::string& problem) const {
+  throw Error(fmt::format("{} {}\n  give --out another folder, or add --fresh to start again",
+                          folder_->path().string(), problem));
+}
+
+std::optional<Result> Keeper::finished() const {
+  if (earlier_ == nullptr || earlier_->status != Status::finished ||
+      earlier_->result.steps != manifest_.last_step) {
+    return std::nullopt;
+  }
+  return earlier_->result;
+}
+
+std::optional<Bookmark> Keeper::resume(const States& states) {
+  if (earlier_ == nullptr) return std::nullopt;
+  const std::vector<int64_t> steps = folder_->checkpoints();
+  for (const int64_t step : steps) {
+    if (step > manifest_.last_step) {
+      refuse(fmt::format("is already at step {}, past step {}", step, manifest_.last_step));
+    }
+    try {
+      const Bookmark bookmark = load_checkpoint(folder_->checkpoint_path(step), states);
+      manifest_.result = bookmark.result;
+      saved_step_ = step;
+      progress_.note(fmt::format("resuming {} after step {}", folder_->path().string(),
+                                 bookmark.result.steps));
+      return bookmark;
+    } catch (const DamagedCheckpoint& damage) {
+      progress_.note(fmt::format("warning: {}", damage.what()));
+    }
+  }
+  if (!steps.empty() || earlier_->result.steps > 0)
+    refuse("has no sound checkpoint to resume from");
+  return std::nullopt;
+}
+
+void Keeper::begin() {
+  if (folder_) {
+    folder_->open();
+    if (folder_->held() && earlier_ == nullptr) {
+      progress_.note("moved the earlier run to " + folder_->set_aside().string());
+    }
+    hash_files(manifest_.identity, bytes_hashed_at_start, 0);
+    folder_->write(manifest_);
+  }
+  for (const auto& [name, destination] : options_.sinks) {
+    if (!folder_ || !folder_->reserves(destination)) sinks_.open(plugins_.sink(name), destination);
+  }
+  saved_at_ = elapsed_seconds();
+  if (!folder_) return;
+  const int64_t step = manifest_.result.steps;
+  log_ = &sinks_.open_log(folder_->metrics_path(), step);
+  if (log_->kept_step() < step) {
+    progress_.note(fmt::format("warning: {} has lost steps {} to {}",
+                               folder_->metrics_path().string(), log_->kept_step() + 1, step));
+  }
+}
+
+bool Keeper::is_checkpoint_due(int64_t step, double now) const {
+  if (!folder_) return false;
+  const int64_t every = manifest_.settings.checkpoint_every;
+  return step == manifest_.last_step ||
+         (every > 0 ? step % every == 0 : now - saved_at_ >= seconds_between_checkpoints);
+}
+
+void Keeper::checkpoint(const States& states, const Result& result, data::Loader& loader) {
+  if (result.steps == saved_step_) return;
+  log_->sync();  // first, so that no checkpoint is ever ahead of the log
+  save_checkpoint(folder_->checkpoint_path(result.steps), states,
+                  {result, loader.position(result.records)});
+  for (const int64_t step : folder_->checkpoints()) {
+    if (step != result.steps && step != saved_step_) fs::remove(folder_->checkpoint_path(step));
+  }
+  saved_step_ = result.steps;
+  manifest_.result = result;
+  hash_files(manifest_.identity, bytes_hashed_at_checkpoint,
+             share_of_time_for_hashing * (elapsed_seconds() - saved_at_));
+  folder_->write(manifest_);
+  saved_at_ = elapsed_seconds();
+}
+
+void Keeper::end(Status status, const States& states, const Result& result, data::Loader& loader) {
+  if (result.steps == 0) return;
+  if (folder_) {
+    checkpoint(states, result, loader);
+    save_weights(folder_->weights_path(), states);
+    log_->sync();
+  }
+  // Before the run is marked finished, since nothing is written again after that.
+  if (status != Status::failed) sinks_.commit();
+  if (folder_) {
+    manifest_.status = status;
+    manifest_.result = result;
+    folder_->write(manifest_);
+    progress_.note(fmt::format("saved step {} in {}", result.steps, folder_->path().string()));
+  }
+  sinks_.flush();
+}
+
+void Keeper::abandon() {
+  manifest_.status = Status::failed;
+  if (folder_) folder_->write(manifest_);
+  sinks_.flush();
+}
+
+}  // namespace sx::train

@@ -1,0 +1,55 @@
+// Keeps a run's work: its metrics and, if it has a folder, its checkpoints and weights.
+#pragma once
+
+#include "core/train/checkpoint.hpp"
+#include "core/train/options.hpp"
+#include "core/train/progress.hpp"
+#include "core/train/run_folder.hpp"
+#include "core/train/sinks.hpp"
+
+namespace sx::train {
+
+class Keeper {
+ public:
+  // Finds the folder, and throws an Error if it holds another run. Nothing is written until
+  // `begin`.
+  Keeper(Manifest manifest, const Options& options, host::Plugins& plugins, Progress& progress);
+
+  // The result, if the folder already holds all of this run.
+  std::optional<Result> finished() const;
+
+  // Loads the latest sound checkpoint, if the run has any.
+  std::optional<Bookmark> resume(const States& states);
+
+  void begin();
+
+  // `now` is in seconds.
+  void write(int64_t step, const Metrics& metrics, double now) { sinks_.write(step, metrics, now); }
+
+  bool is_checkpoint_due(int64_t step, double now) const;
+  void checkpoint(const States& states, const Result& result, data::Loader& loader);
+
+  // Saves all that is not yet saved.
+  void end(Status status, const States& states, const Result& result, data::Loader& loader);
+
+  // For a failure that leaves nothing fit to save.
+  void abandon();
+
+ private:
+  void check_same_run();
+  void check_sinks();
+  [[noreturn]] void refuse(const std::string& problem) const;
+
+  Manifest manifest_;
+  const Options& options_;
+  host::Plugins& plugins_;
+  Progress& progress_;
+  std::optional<RunFolder> folder_;
+  const Manifest* earlier_ = nullptr;  // the run in the folder that this one goes on with
+  Sinks sinks_;                        // after the folder, so that they close before it is tidied
+  MetricsLog* log_ = nullptr;
+  int64_t saved_step_ = 0;
+  double saved_at_ = 0;
+};
+
+}  // namespace sx::train
