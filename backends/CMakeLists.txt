@@ -1,3 +1,6 @@
 add_subdirectory(common)
 add_subdirectory(cpu)
 add_subdirectory(interp)
+if(TARGET sexpgpu-cuda-headers)
+  add_subdirectory(cuda)
+endif()

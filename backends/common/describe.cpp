@@ -18,7 +18,7 @@ std::string shape_text(std::initializer_list<int64_t> sizes) {
 std::string title(const Kernel& kernel) {
   const Extents& n = kernel.extents;
   if (const auto* sweep = std::get_if<Sweep>(&kernel.work)) {
-    if (!sweep->product) return "sweep " + shape_text({n[row], n[segment], n[column]});
+    if (!sweep->product) return "sweep " + shape_text({n[batch], n[row], n[segment], n[column]});
     const std::string batches = n[batch] > 1 ? fmt::format("{} of ", n[batch]) : "";
     return fmt::format("matmul {}[{} {}] by [{} {}]", batches, n[row], n[depth], n[depth],
                        n[column]);
@@ -80,7 +80,8 @@ double flops(const sx_graph& graph, const sx_node& node) {
 }  // namespace
 
 void describe_kernels(const Plan& plan, const std::vector<std::string>& code,
-                      const std::vector<double>& seconds, const sx_plan_visitor& visitor) {
+                      const std::vector<double>& seconds, const sx_plan_visitor& visitor,
+                      const std::vector<std::string>& remarks) {
   int64_t calls = 1;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
@@ -88,7 +89,8 @@ void describe_kernels(const Plan& plan, const std::vector<std::string>& code,
     if (step.kind == Step::Kind::loop_end) calls /= step.turns;
     const Claim* claim = step.claim.get();
     if (step.kind != Step::Kind::launch && claim == nullptr) continue;
-    const std::string text = claim ? claim->terms.summary : summary(plan.kernels[step.kernel]);
+    std::string text = claim ? claim->terms.summary : summary(plan.kernels[step.kernel]);
+    if (!remarks.empty()) text += remarks[i];
     double bytes = 0;
     for (const BufferId id : step.buffers) bytes += double(plan.buffers[id].bytes);
     const sx_kernel_info info{
