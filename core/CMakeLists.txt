@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(ir)
 add_subdirectory(host)
+add_subdirectory(conformance)
 add_subdirectory(data)
 add_subdirectory(lang)
 add_subdirectory(repl)

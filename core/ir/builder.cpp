@@ -182,6 +182,23 @@ Ids Builder::composite(const std::string& name, const Graph& definition, const G
   return results(add(draft));
 }
 
+Ids Builder::native(const std::string& name, const std::vector<Type>& types, const Ids& operands,
+                    const std::vector<double>& settings) {
+  Builder stand_in;
+  stand_in.set_origin(origin());
+  Ids inputs, outputs;
+  for (const Id operand : operands) inputs.push_back(stand_in.input(type(operand)));
+  for (const Type& result : types) {
+    outputs.push_back(stand_in.check(stand_in.full(result, 0),
+                                     stand_in.full({SX_BOOL, result.shape()}, 0),
+                                     "this device did not run the kernel of " + name));
+  }
+  const Graph definition = stand_in.extract(inputs, outputs);
+  Draft draft{SX_COMPOSITE, operands, {}, {1}, {definition.get()}, name.c_str()};
+  for (const double setting : settings) draft.attributes.push_back(std::bit_cast<int64_t>(setting));
+  return results(add(draft));
+}
+
 Ids Builder::loop(int64_t turns, const Graph& body, const Ids& carried, const Ids& fixed) {
   Ids arguments = carried;
   arguments.insert(arguments.end(), fixed.begin(), fixed.end());

@@ -60,6 +60,8 @@ class Builder {
   // These return the node's results. `backward` may be null.
   Ids composite(const std::string& name, const Graph& definition, const Graph& backward,
                 const Ids& operands);
+  Ids native(const std::string& name, const std::vector<Type>& types, const Ids& operands,
+             const std::vector<double>& settings);
   Ids loop(int64_t turns, const Graph& body, const Ids& carried, const Ids& fixed);
 
   // The results of a composite or a loop.

@@ -53,6 +53,11 @@ Rerun through_graph(Builder& builder, const sx_graph& graph, Ids arguments, cons
 Gradients through_composite(Builder& builder, Id id, const Mask& wanted,
                             const Gradients& of_results) {
   const sx_node& node = builder.node(id);
+  if (is_native(node)) {
+    throw Error(std::string("the kernel ") + node.name +
+                    " has no gradient; give its operator a :gradient, or use `stop-gradient`",
+                node.origin);
+  }
   const Ids arguments(node.operands, node.operands + node.operand_count);
   const auto first = of_results[0];
   const auto absent = std::ranges::count(of_results, std::optional<Id>());

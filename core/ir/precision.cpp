@@ -68,6 +68,7 @@ Graph rewritten(const sx_graph& graph, const Types& inputs, const std::optional<
 
 // Operands and results cross in bf16 where they can, since a back end may claim the node whole.
 Ids composite(Builder& builder, const sx_node& node, Ids arguments) {
+  if (is_native(node)) return builder.results(builder.copy(node, arguments));
   const sx_graph& original = *node.subgraphs[0];
   const std::vector<bool> needed = needed_wide(original);
   Types types;

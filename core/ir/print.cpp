@@ -24,7 +24,11 @@ std::string details(const sx_node& node, const std::vector<std::string>& input_n
     case SX_CONSTANT: return elements_text(node);
     case SX_IDENTITY: return "";
     case SX_CHECK:
-    case SX_COMPOSITE: return fmt::format(" \"{}\"", node.name);
+    case SX_COMPOSITE: {
+      std::string text = fmt::format(" \"{}\"{}", node.name, is_native(node) ? " native" : "");
+      for (const double setting : settings_of(node)) text += fmt::format(" {}", setting);
+      return text;
+    }
     case SX_LOOP: return fmt::format(" turns {} carried {}", numbers[0], numbers[1]);
     default: return numbers.empty() ? "" : " " + to_string(numbers);
   }

@@ -249,7 +249,7 @@ class Rules : OperandChecks {
   Type composite() const {
     if (node_.subgraph_count == 0) fail({}, "has no definition");
     const sx_graph& definition = *node_.subgraphs[0];
-    expect(definition.input_count, 0);
+    expect(definition.input_count, node_.attribute_count);
     for (Id i = 0; i < definition.input_count; ++i) expect_operand(i, type_at(definition, i));
     if (definition.output_count == 0) fail({}, "has no results");
     if (node_.subgraph_count > 1) expect_gradient_rule(definition, *node_.subgraphs[1]);

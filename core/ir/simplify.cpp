@@ -64,6 +64,8 @@ class Rebuild {
   }
 
   Ids composite(const sx_node& node) {
+    if (is_native(node))
+      return builder_.results(builder_.copy(node, renumber(operands(node), copies_)));
     Graph& definition = definitions_[node.subgraphs[0]];
     if (!definition) definition = whole(*node.subgraphs[0], definitions_);
     return builder_.composite(node.name, definition, nullptr, renumber(operands(node), copies_));

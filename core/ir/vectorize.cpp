@@ -182,8 +182,23 @@ class Batcher {
                          Batcher(inner, count_).run(sources, batches, inner.call(graph, singles)));
   }
 
+  // A kernel knows nothing of batches, so a loop calls it for each.
+  Ids one_at_a_time(const sx_node& node) {
+    Builder body;
+    body.set_origin(builder_.origin());
+    Ids inputs{body.input({SX_I64, {}})}, fixed, arguments;
+    for (const Id operand : operands(node)) {
+      fixed.push_back(varies(operand) ? batch_of(operand) : operand);
+      const Id input = inputs.emplace_back(body.input(builder_.type(fixed.back())));
+      arguments.push_back(varies(operand) ? body.gather(input, inputs[0]) : input);
+    }
+    const Ids each = body.results(body.copy(node, arguments));
+    return builder_.loop(count_, body.extract(inputs, each), {}, fixed);
+  }
+
   // Under a new name, since whatever claims the old one expects the old shapes.
   Ids composite(const sx_node& node) {
+    if (is_native(node)) return one_at_a_time(node);
     const auto whole = [&](size_t number) {
       if (number >= node.subgraph_count) return Graph();
       return subgraph(*node.subgraphs[number], Mask(node.subgraphs[number]->input_count, true));

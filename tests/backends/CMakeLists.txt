@@ -1,13 +1,8 @@
-sexpgpu_add_library(sexpgpu-test-graphs
-  SOURCES case.cpp random_graph.cpp runner.cpp
-  USES sexpgpu-host sexpgpu-ir)
+add_library(sexpgpu-test-graphs INTERFACE)
+target_link_libraries(sexpgpu-test-graphs INTERFACE sexpgpu-conformance)
 add_dependencies(sexpgpu-test-graphs plugin-devices-interp)
 
-# Compares cpu, or the device that SEXPGPU_TEST_DEVICE names, with interp.
-sexpgpu_add_test(backends
-  SOURCES attention_test.cpp interp_test.cpp loop_test.cpp matmul_test.cpp pointwise_test.cpp random_test.cpp
-          reduction_test.cpp state_test.cpp suite.cpp view_test.cpp
-  USES sexpgpu-test-graphs)
+sexpgpu_add_test(backends SOURCES conformance_test.cpp interp_test.cpp USES sexpgpu-test-graphs)
 add_dependencies(test-backends plugin-devices-cpu)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

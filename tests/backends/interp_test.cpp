@@ -1,5 +1,7 @@
 // The oracle itself, against values worked out by hand.
-#include "tests/backends/suite.hpp"
+#include <gtest/gtest.h>
+
+#include "tests/backends/case.hpp"
 
 namespace sx::test {
 namespace {

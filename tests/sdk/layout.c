@@ -140,6 +140,25 @@ PIN(sx_backend, collect, 128);
 PIN(sx_module, size, 0);
 PIN(sx_module, name, 8);
 PIN(sx_module, source, 16);
+PIN(sx_module, function_count, 24);
+PIN(sx_module, functions, 32);
+
+PIN(sx_function, size, 0);
+PIN(sx_function, usage, 8);
+PIN(sx_function, docstring, 16);
+PIN(sx_function, call, 24);
+
+PIN(sx_evaluator, size, 0);
+PIN(sx_evaluator, integer, 8);
+PIN(sx_evaluator, real, 16);
+PIN(sx_evaluator, string, 24);
+PIN(sx_evaluator, named, 32);
+PIN(sx_evaluator, call, 40);
+PIN(sx_evaluator, read_bool, 48);
+PIN(sx_evaluator, read_integer, 56);
+PIN(sx_evaluator, read_real, 64);
+PIN(sx_evaluator, read_text, 72);
+PIN(sx_evaluator, read_type, 80);
 
 PIN(sx_array, storage, 0);
 PIN(sx_array, rank, 4);

@@ -91,7 +91,9 @@ typedef enum sx_op {
 
   /* (operands...): runs subgraph 0 on them. A back end may instead claim the node by its `name`.
    * Subgraph 1, if present, is its own gradient rule: from the operands, the results and the
-   * first result's gradient to a gradient for each operand. Back ends ignore it. */
+   * first result's gradient to a gradient for each operand. Back ends ignore it.
+   * With attributes, [1, settings...] as the bits of doubles, the node is native: only a kernel
+   * pack can run it, and subgraph 0 just gives the results' types and fails a check. */
   SX_COMPOSITE,
 
   /* (carried... fixed...) [turns, carried count]: runs subgraph 0 `turns` times, at least once,
@@ -316,10 +318,52 @@ typedef struct sx_backend {
 
 /* Modules ------------------------------------------------------------------------------------- */
 
+/* Any value of the language. It lasts until the native function returns. */
+typedef struct sx_value sx_value;
+
+/* How a native function reaches the language. A call that fails gives null or SX_FAILED, as does
+ * every later one, and the host reports that first failure. So only what is read needs a test. */
+typedef struct sx_evaluator sx_evaluator;
+struct sx_evaluator {
+  uint32_t size;
+  const sx_value* (*integer)(const sx_evaluator*, int64_t);
+  const sx_value* (*real)(const sx_evaluator*, double);
+  const sx_value* (*string)(const sx_evaluator*, const char*);
+  /* A keyword such as ":f32", "true", "false", "nil", or any name that the module can see. */
+  const sx_value* (*named)(const sx_evaluator*, const char* name);
+  /* Calls the function of that name: "matmul", "+", "list", "shape", "state", "funcall"... */
+  const sx_value* (*call)(const sx_evaluator*, const char* name, uint32_t count,
+                          const sx_value* const* arguments);
+  sx_status (*read_bool)(const sx_evaluator*, const sx_value*, uint32_t*);
+  sx_status (*read_integer)(const sx_evaluator*, const sx_value*, int64_t*);
+  sx_status (*read_real)(const sx_evaluator*, const sx_value*, double*); /* of any number */
+  /* A string, or a keyword without its colon. */
+  sx_status (*read_text)(const sx_evaluator*, const sx_value*, const char**);
+  sx_status (*read_type)(const sx_evaluator*, const sx_value* tensor, sx_type*);
+};
+
+/* For C: SX_CALL(evaluator, "+", a, b), with at least one argument. */
+#define SX_CALL(evaluator, name, ...)                                               \
+  (evaluator)->call(evaluator, name,                                                \
+                    sizeof((const sx_value*[]){__VA_ARGS__}) / sizeof(const void*), \
+                    (const sx_value*[]){__VA_ARGS__})
+
+/* It runs while the experiment is compiled, and builds graphs as a function in .sx does. */
+typedef struct sx_function {
+  uint32_t size;
+  const char* usage; /* its name and parameters: "(scale x &key (by 2.0))" */
+  const char* docstring;
+  /* Takes a value for each parameter in turn, defaults filled in. Returns null if it fails. */
+  const sx_value* (*call)(const sx_evaluator*, uint32_t count, const sx_value* const* arguments,
+                          const sx_error*);
+} sx_function;
+
 typedef struct sx_module {
   uint32_t size;
   const char* name;   /* as given to `require` */
-  const char* source; /* .sx text */
+  const char* source; /* .sx text, or null; it is evaluated once the functions are defined */
+  uint32_t function_count;
+  const sx_function* const* functions;
 } sx_module;
 
 /* Encodings ----------------------------------------------------------------------------------- */

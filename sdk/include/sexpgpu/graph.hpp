@@ -45,6 +45,19 @@ inline double constant_at(const sx_node& node, size_t position) {
   return is_float(node.type.dtype) ? std::bit_cast<double>(bits) : double(bits);
 }
 
+// Whether only a kernel pack can run this node.
+inline bool is_native(const sx_node& node) {
+  return node.op == SX_COMPOSITE && node.attribute_count != 0;
+}
+
+// The numbers that a native node was given at compile time.
+inline std::vector<double> settings_of(const sx_node& node) {
+  std::vector<double> settings;
+  for (uint32_t i = 1; i < node.attribute_count; ++i)
+    settings.push_back(std::bit_cast<double>(node.attributes[i]));
+  return settings;
+}
+
 // The innermost form in the user's own files, else the outermost; null only if `origin` is.
 inline const sx_origin* user_origin(const sx_origin* origin) {
   while (origin != nullptr && origin->in_library != 0 && origin->caller != nullptr) {

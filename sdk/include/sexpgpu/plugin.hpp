@@ -12,12 +12,17 @@
 namespace sx {
 
 inline sx_module make_module(const char* name, const char* source) {
-  return {sizeof(sx_module), name, source};
+  return {sizeof(sx_module), name, source, 0, nullptr};
 }
 
 class Plugin {
  public:
-  void add(const sx_module& module) { modules_.add(module, table_.modules, table_.module_count); }
+  void add(sx_module module, std::initializer_list<sx_function> functions = {}) {
+    Offers<sx_function>& own = functions_.emplace_back();
+    for (const sx_function& function : functions)
+      own.add(function, module.functions, module.function_count);
+    modules_.add(module, table_.modules, table_.module_count);
+  }
   void add(const sx_backend& backend) {
     backends_.add(backend, table_.backends, table_.backend_count);
   }
@@ -51,6 +56,7 @@ class Plugin {
 
   sx_plugin table_{};
   Offers<sx_module> modules_;
+  std::deque<Offers<sx_function>> functions_;  // of each module
   Offers<sx_backend> backends_;
   Offers<sx_encoding> encodings_;
   Offers<sx_sink> sinks_;

@@ -1,6 +1,6 @@
-#include "tests/backends/suite.hpp"
+#include "core/conformance/checks/checks.hpp"
 
-namespace sx::test {
+namespace sx::conformance {
 namespace {
 
 constexpr double inf = HUGE_VAL, nan = NAN;
@@ -76,7 +76,7 @@ Array special_values(sx_dtype dtype) {
   return {{dtype, {std::ssize(values)}}, values};
 }
 
-TEST_P(BackendTest, PointwiseOnEveryDtype) {
+void pointwise_on_every_dtype(const Target& device) {
   for (const sx_dtype dtype : all_dtypes) {
     Case c;
     for (const Shape& shape : {Shape{}, {15}, {3, 17}, {2, 1, 65}}) {
@@ -86,48 +86,48 @@ TEST_P(BackendTest, PointwiseOnEveryDtype) {
       expect_casts(c, x);
       c.expect(label(SX_SELECT, x), select(c.small(shape, SX_BOOL), x, y));
     }
-    expect_agreement(c);
+    expect_agreement(device, c);
   }
 }
 
-TEST_P(BackendTest, PointwiseAroundVectorWidths) {
+void pointwise_around_vector_widths(const Target& device) {
   Case c;
   for (const int64_t size : {1, 2, 7, 15, 16, 17, 31, 63, 64, 65, 127, 4099, 100003}) {
     const Term x = c.small({size}), y = c.small({size});
     c.expect("size " + std::to_string(size), select(less(x, y), x * y, x + 1.0));
   }
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, UnarySpecialValuesAndCasts) {
+void unary_special_values_and_casts(const Target& device) {
   for (const sx_dtype dtype : all_dtypes) {
     Case c;
     const Term x = c.given(special_values(dtype));
     expect_unary(c, x);
     expect_casts(c, x);
-    expect_agreement(c);
+    expect_agreement(device, c);
   }
 }
 
-TEST_P(BackendTest, EveryPairOfSpecialValues) {
+void every_pair_of_special_values(const Target& device) {
   for (const sx_dtype dtype : number_dtypes) {
     Case c;
     const Term x = c.given(special_values(dtype));
     const int64_t n = x.type().count();
     expect_binary(c, c.term(c.broadcast(c.reshape(x, {n, 1}), {n, n})),
                   c.term(c.broadcast(x, {n, n})));
-    expect_agreement(c);
+    expect_agreement(device, c);
   }
 }
 
-TEST_P(BackendTest, FunctionsAreAccurateOverTheirRange) {
+void functions_are_accurate_over_their_range(const Target& device) {
   Case c;
   for (const double limit : {1e-3, 1.0, 6.0, 80.0})
     expect_unary(c, c.uniform({2003}, -limit, limit));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, ConstantOperands) {
+void constant_operands(const Target& device) {
   Case c;
   const Term x = c.given(special_values(SX_F32));
   for (const double exponent : {0.0, 0.5, -0.5, -1.0, 3.0, -2.0, 1.5}) {
@@ -143,10 +143,10 @@ TEST_P(BackendTest, ConstantOperands) {
       c.expect("modulo " + std::to_string(divisor), apply(SX_MOD, n, n.filled(divisor)));
     }
   }
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, ConstantsAndIota) {
+void constants_and_iota(const Target& device) {
   Case c;
   for (const sx_dtype dtype : all_dtypes) {
     c.expect("listed", c.constant({dtype, {2, 3}}, {0, 1, 2.5, -3, 100, 0.1}));
@@ -159,8 +159,20 @@ TEST_P(BackendTest, ConstantsAndIota) {
   const Term counter = c.term(c.iota({SX_I64, {5, 33}}));
   const Term key = c.term(c.broadcast(c.whole(turn_type, 0, 1000), {5, 33}));
   c.expect("random", apply(SX_RANDOM, key, counter));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
+constexpr Check table[] = {
+    {"pointwise on every dtype", pointwise_on_every_dtype},
+    {"pointwise around vector widths", pointwise_around_vector_widths},
+    {"unary special values and casts", unary_special_values_and_casts},
+    {"every pair of special values", every_pair_of_special_values},
+    {"functions are accurate over their range", functions_are_accurate_over_their_range},
+    {"constant operands", constant_operands},
+    {"constants and iota", constants_and_iota}};
+
 }  // namespace
-}  // namespace sx::test
+
+std::span<const Check> pointwise_checks() { return table; }
+
+}  // namespace sx::conformance

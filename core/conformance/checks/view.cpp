@@ -1,9 +1,9 @@
-#include "tests/backends/suite.hpp"
+#include "core/conformance/checks/checks.hpp"
 
-namespace sx::test {
+namespace sx::conformance {
 namespace {
 
-TEST_P(BackendTest, ViewsOnEveryDtype) {
+void views_on_every_dtype(const Target& device) {
   for (const sx_dtype dtype : all_dtypes) {
     Case c;
     const Term x = c.small({3, 5, 17}, dtype);
@@ -14,21 +14,21 @@ TEST_P(BackendTest, ViewsOnEveryDtype) {
     c.expect("slice", c.slice(x, {1, 0, 2}, {2, 5, 15}));
     c.expect("pad", c.pad(x, {0, 2, 3}, {4, 7, 33}));
     c.expect("flip", c.flip(x, 2));
-    expect_agreement(c);
+    expect_agreement(device, c);
   }
 }
 
-TEST_P(BackendTest, EveryTransposeOfFourAxes) {
+void every_transpose_of_four_axes(const Target& device) {
   Case c;
   const Term x = c.small({2, 17, 3, 5});
   Shape axes{0, 1, 2, 3};
   do {
     c.expect(to_string(axes), c.transpose(x, axes));
   } while (std::next_permutation(axes.begin(), axes.end()));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, ChainsOfViews) {
+void chains_of_views(const Target& device) {
   Case c;
   const Term x = c.small({6, 35});
   const Id turned = c.transpose(x, {1, 0});
@@ -41,10 +41,10 @@ TEST_P(BackendTest, ChainsOfViews) {
   c.expect("one element", c.reshape(c.slice(x, {5, 34}, {1, 1}), {}));
   c.expect("rank eight", c.transpose(c.reshape(c.small({384}), {2, 2, 2, 3, 2, 2, 2, 2}),
                                      {7, 0, 6, 1, 5, 2, 4, 3}));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, PaddingIsZeroWhateverItSurrounds) {
+void padding_is_zero_whatever_it_surrounds(const Target& device) {
   Case c;
   const Term x = c.small({5, 15});
   const Term padded = c.term(c.pad(x + 9.0, {1, 3}, {8, 19}));
@@ -59,20 +59,20 @@ TEST_P(BackendTest, PaddingIsZeroWhateverItSurrounds) {
   c.expect("reduced", c.reduce(SX_MAX, -padded, {8, 1}));
   c.expect("joined",
            c.term(c.pad(x, {0, 0}, {5, 32})) + c.term(c.pad(c.small({5, 17}), {0, 15}, {5, 32})));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, OneValueReadInSeveralLayouts) {
+void one_value_read_in_several_layouts(const Target& device) {
   Case c;
   const Term x = c.small({33, 33}) * c.small({33, 33});
   c.expect("with its transpose", x + c.term(c.transpose(x, {1, 0})));
   c.expect("with its flip", x - c.term(c.flip(x, 1)));
   c.expect("shifted", c.term(c.slice(x, {0, 1}, {33, 32})) - c.term(c.slice(x, {0, 0}, {33, 32})));
   c.expect("itself", x);
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, GatherAndScatterWithRepeatedAndStrayIds) {
+void gather_and_scatter_with_repeated_and_stray_ids(const Target& device) {
   for (const sx_dtype dtype : all_dtypes) {
     Case c;
     for (const sx_dtype of_ids : {SX_I32, SX_I64, SX_U8}) {
@@ -82,11 +82,11 @@ TEST_P(BackendTest, GatherAndScatterWithRepeatedAndStrayIds) {
       if (dtype == SX_BOOL) continue;
       c.expect("scatter" + label, c.scatter_add(table, ids, c.small({3, 11, 17}, dtype)));
     }
-    expect_agreement(c);
+    expect_agreement(device, c);
   }
 }
 
-TEST_P(BackendTest, GatherAndScatterOfEveryRank) {
+void gather_and_scatter_of_every_rank(const Target& device) {
   Case c;
   const std::vector<std::pair<Shape, Shape>> tables_and_ids{
       {{5}, {}},       {{67}, {65}},           {{1, 1}, {3}},
@@ -98,10 +98,10 @@ TEST_P(BackendTest, GatherAndScatterOfEveryRank) {
     c.expect("gather " + label, rows + 1.0);
     c.expect("scatter " + label, c.scatter_add(table.filled(0), ids, rows * c.small(rows.shape())));
   }
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, GatherAndScatterAmongOtherNodes) {
+void gather_and_scatter_among_other_nodes(const Target& device) {
   Case c;
   const Term table = c.small({9, 19}), ids = c.whole({SX_I32, {19}}, -1, 19);
   const Term far = c.given({{SX_I64, {4}}, {INT64_MIN, INT64_MAX, int64_t{1} << 32, 3}});
@@ -114,8 +114,22 @@ TEST_P(BackendTest, GatherAndScatterAmongOtherNodes) {
   const Term once = c.term(c.scatter_add(table * 2.0, ids, c.broadcast(c.small({19}), {19, 19})));
   c.expect("scattered twice", c.scatter_add(once, c.flip(ids, 0), c.gather(once, ids)));
   c.expect("read between", once + 1.0);
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
+constexpr Check table[] = {
+    {"views on every dtype", views_on_every_dtype},
+    {"every transpose of four axes", every_transpose_of_four_axes},
+    {"chains of views", chains_of_views},
+    {"padding is zero whatever it surrounds", padding_is_zero_whatever_it_surrounds},
+    {"one value read in several layouts", one_value_read_in_several_layouts},
+    {"gather and scatter with repeated and stray ids",
+     gather_and_scatter_with_repeated_and_stray_ids},
+    {"gather and scatter of every rank", gather_and_scatter_of_every_rank},
+    {"gather and scatter among other nodes", gather_and_scatter_among_other_nodes}};
+
 }  // namespace
-}  // namespace sx::test
+
+std::span<const Check> view_checks() { return table; }
+
+}  // namespace sx::conformance

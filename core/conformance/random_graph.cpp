@@ -1,9 +1,9 @@
-#include "tests/backends/random_graph.hpp"
+#include "core/conformance/random_graph.hpp"
 
 #include <numeric>
 #include <utility>
 
-namespace sx::test {
+namespace sx::conformance {
 namespace {
 
 constexpr int64_t most_elements = 40000;
@@ -189,4 +189,4 @@ class Generator {
 
 void add_random_graph(Case& c) { Generator(c).generate(); }
 
-}  // namespace sx::test
+}  // namespace sx::conformance

@@ -1,10 +1,10 @@
-#include "tests/backends/runner.hpp"
+#include "core/conformance/runner.hpp"
 
 #include <cstdlib>
 
 #include "core/host/plugins.hpp"
 
-namespace sx::test {
+namespace sx::conformance {
 namespace {
 
 using Bytes = std::vector<uint8_t>;
@@ -28,12 +28,9 @@ Array decode(const Type& type, const Bytes& bytes) {
   return {type, load_elements(type, bytes.data())};
 }
 
-host::DeviceOptions options_for(const std::string& device, uint32_t threads) {
-  const size_t colon = device.find(':');
-  const char* cache = std::getenv("SEXPGPU_CACHE");
-  return {.threads = threads,
-          .target = colon == std::string::npos ? "" : device.substr(colon + 1),
-          .cache_folder = cache == nullptr ? "" : cache};
+host::DeviceOptions with_threads(host::DeviceOptions options, uint32_t threads) {
+  options.threads = threads;
+  return options;
 }
 
 }  // namespace
@@ -59,11 +56,16 @@ host::Backend find_backend(const std::string& device) {
   return plugins.backend(device.substr(0, device.find(':')));
 }
 
-Runner::Runner(const std::string& device, const ir::Graph& graph, size_t state_count,
-               uint32_t threads)
+Target::Target(const std::string& device) : backend(find_backend(device)) {
+  if (const size_t colon = device.find(':'); colon != std::string::npos)
+    options.target = device.substr(colon + 1);
+  if (const char* cache = std::getenv("SEXPGPU_CACHE")) options.cache_folder = cache;
+}
+
+Runner::Runner(const Target& device, const ir::Graph& graph, size_t state_count, uint32_t threads)
     : graph_(graph),
       state_count_(state_count),
-      device_(find_backend(device), options_for(device, threads)),
+      device_(device.backend, with_threads(device.options, threads)),
       executable_(device_.compile(graph, state_count)) {}
 
 Arrays Runner::run(const Arrays& inputs) {
@@ -101,4 +103,4 @@ Arrays Runner::run(const Arrays& inputs) {
   return results;
 }
 
-}  // namespace sx::test
+}  // namespace sx::conformance

@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "tests/backends/suite.hpp"
+#include "core/conformance/checks/checks.hpp"
 
-namespace sx::test {
+namespace sx::conformance {
 namespace {
 
 Term by_head(Term x) { return {x.builder, x.builder.transpose(x, {0, 2, 1, 3})}; }
@@ -64,7 +64,7 @@ Term distances(Case& c, const Shape& pairs) {
          spread(c.term(c.iota({SX_I32, {pairs[2], 1}})), pairs);
 }
 
-TEST_P(BackendTest, CausalAttentionOfManySizes) {
+void causal_attention_of_many_sizes(const Target& device) {
   for (const Shape& shape : {Shape{1, 1, 1, 1},
                              {2, 16, 2, 16},
                              {3, 19, 3, 20},
@@ -78,12 +78,12 @@ TEST_P(BackendTest, CausalAttentionOfManySizes) {
                      {c.uniform(shape, -3, 3), c.uniform(shape, -3, 3), c.uniform(shape),
                       less(ahead, ahead.filled(1)), c.full({SX_F32, pairs}, 1)},
                      shape);
-    expect_agreement(c);
-    EXPECT_TRUE(c.run(device(), 1) == c.run(device(), 5));
+    expect_agreement(device, c);
+    expect(c.run(device, 1) == c.run(device, 5), "the results differ on 1 and 5 threads");
   }
 }
 
-TEST_P(BackendTest, AttentionInAWindowThatLeavesRowsEmpty) {
+void attention_in_a_window_that_leaves_rows_empty(const Target& device) {
   Case c;
   const Shape pairs{1, 2, 150, 97};
   const Term ahead = distances(c, pairs);
@@ -92,10 +92,10 @@ TEST_P(BackendTest, AttentionInAWindowThatLeavesRowsEmpty) {
                    {c.uniform({1, 150, 2, 9}), c.uniform({1, 97, 2, 9}), c.uniform({1, 97, 2, 9}),
                     window, c.full({SX_F32, pairs}, 1)},
                    {1, 150, 2, 9});
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, AttentionWithStoredMasksAndComputedOperands) {
+void attention_with_stored_masks_and_computed_operands(const Target& device) {
   Case c;
   const Shape shape{2, 37, 3, 17};
   const Shape pairs{2, 3, 37, 37};
@@ -107,8 +107,17 @@ TEST_P(BackendTest, AttentionWithStoredMasksAndComputedOperands) {
        by_head(c.uniform({2, 3, 37, 17})), spread(c.whole({SX_BOOL, {2, 1, 37, 37}}, 0, 1), pairs),
        c.whole({SX_F32, pairs}, 0, 2)},
       shape);
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
+constexpr Check table[] = {
+    {"causal attention of many sizes", causal_attention_of_many_sizes},
+    {"attention in a window that leaves rows empty", attention_in_a_window_that_leaves_rows_empty},
+    {"attention with stored masks and computed operands",
+     attention_with_stored_masks_and_computed_operands}};
+
 }  // namespace
-}  // namespace sx::test
+
+std::span<const Check> attention_checks() { return table; }
+
+}  // namespace sx::conformance

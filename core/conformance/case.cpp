@@ -1,4 +1,4 @@
-#include "tests/backends/case.hpp"
+#include "core/conformance/case.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include "core/ir/print.hpp"
 #include "core/ir/simplify.hpp"
 
-namespace sx::test {
+namespace sx::conformance {
 namespace {
 
 bool is_close(double found, double wanted, double allowed) {
@@ -95,11 +95,11 @@ void Case::expect_gradients(const Ids& outputs, const Ids& variables, Tolerance 
 
 ir::Graph Case::graph() const { return ir::simplify(*extract(inputs_, outputs_)); }
 
-Arrays Case::run(const std::string& device, uint32_t threads) const {
+Arrays Case::run(const Target& device, uint32_t threads) const {
   return Runner(device, graph(), 0, threads).run(arguments_);
 }
 
-std::string Case::mismatches(const std::string& device, size_t state_count) const {
+std::string Case::mismatches(const Target& device, size_t state_count) const {
   const ir::Graph program = graph();
   const Arrays wanted = Runner("interp", program, state_count).run(arguments_);
   std::string report;
@@ -126,4 +126,4 @@ ir::Graph trace(const std::vector<Type>& inputs, const std::function<Ids(const T
   return builder.extract({terms.begin(), terms.end()}, function(terms));
 }
 
-}  // namespace sx::test
+}  // namespace sx::conformance

@@ -1,10 +1,12 @@
 // Buffers that outputs share with inputs, and the checks that protect them.
-#include "tests/backends/suite.hpp"
+#include <fmt/core.h>
 
-namespace sx::test {
+#include "core/conformance/checks/checks.hpp"
+
+namespace sx::conformance {
 namespace {
 
-TEST_P(BackendTest, StateIsReplacedAllAtOnce) {
+void state_is_replaced_all_at_once(const Target& device) {
   using Update = std::function<Ids(Case&, Term, Term)>;
   const auto t = [](Term x) { return Term{x.builder, x.builder.transpose(x, {1, 0})}; };
   const std::vector<std::pair<std::string, Update>> updates{
@@ -33,21 +35,21 @@ TEST_P(BackendTest, StateIsReplacedAllAtOnce) {
       Case c;
       const Term x = c.small({size, size}), y = c.small({size, size});
       for (const Id output : update(c, x, y)) c.expect(label, output);
-      expect_agreement(c, 2);
+      expect_agreement(device, c, 2);
     }
   }
 }
 
-TEST_P(BackendTest, StateThatALoopCarriesAndReads) {
+void state_that_a_loop_carries_and_reads(const Target& device) {
   Case c;
   const Term x = c.small({7, 9}), y = c.small({7, 9});
   const ir::Graph body = trace({turn_type, x.type(), x.type(), x.type()},
                                [](const Terms& in) { return Ids{in[1] + in[3], in[2] - in[1]}; });
   for (const Id output : c.loop(3, body, {x, y}, {x})) c.expect("state", output);
-  expect_agreement(c, 2);
+  expect_agreement(device, c, 2);
 }
 
-TEST_P(BackendTest, OutputsThatRepeatOrAreInputs) {
+void outputs_that_repeat_or_are_inputs(const Target& device) {
   Case c;
   const Term x = c.small({3, 17});
   c.small({5});  // never read
@@ -55,7 +57,7 @@ TEST_P(BackendTest, OutputsThatRepeatOrAreInputs) {
        Ids{x, x, x + 1.0, x + 1.0, c.reshape(x + 1.0, {51}), c.reshape(x, {51})}) {
     c.expect("output", output);
   }
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
 Term below_ten(Term x, const std::string& message) {
@@ -68,56 +70,57 @@ Array zeros_except(const Type& type, const std::vector<std::pair<size_t, double>
   return make_array(type, values);
 }
 
-// What a fault says, as one value to compare.
-std::string fault_text(const Runner& runner) {
+void expect_fault(const Runner& runner, const std::string& wanted) {
   const auto& fault = runner.fault();
-  if (!fault) return "none";
-  return fault->message + ": turn " + std::to_string(fault->turn) + ", position " +
-         std::to_string(fault->position) + ", value " + testing::PrintToString(fault->value);
+  const std::string found = fault
+                                ? fmt::format("{}: turn {}, position {}, value {}", fault->message,
+                                              fault->turn, fault->position, fault->value)
+                                : "none";
+  expect(found == wanted, fmt::format("the fault should be `{}`, not `{}`", wanted, found));
 }
 
-TEST_P(BackendTest, AFaultNamesTheFirstElementAndFreezesTheState) {
+void a_fault_names_the_first_element_and_freezes_the_state(const Target& device) {
   for (const sx_dtype dtype : {SX_F32, SX_I32}) {
     const Type state(SX_F32, {33}), data(dtype, {301, 257});
     const ir::Graph graph = trace({state, data}, [](const Terms& in) {
       return Ids{in[0] + 1.0, below_ten(in[1], "too large")};  // the update does not need the check
     });
-    Runner runner(device(), graph, 1);
+    Runner runner(device, graph, 1);
     const Array good = zeros_except(data, {{5, 9}});
     const Arrays first = runner.run({zeros_except(state, {}), good});
-    EXPECT_EQ(fault_text(runner), "none");
-    EXPECT_EQ(first[0].values(), std::vector<double>(33, 1));
-    EXPECT_TRUE(first[1] == good);
+    expect_fault(runner, "none");
+    expect(first[0].values() == std::vector<double>(33, 1), "the state was not updated");
+    expect(first[1] == good, "a check that passed changed its operand");
 
     const Array bad = zeros_except(data, {{30011, 12}, {30012, 13}, {77000, 14}});
     for (const Array& batch : {bad, good, zeros_except(data, {{0, 99}})}) {
-      EXPECT_EQ(runner.run({first[0], batch})[0].values(), first[0].values());
-      EXPECT_EQ(fault_text(runner), "too large: turn 0, position 30011, value 12");
+      expect(runner.run({first[0], batch})[0] == first[0], "the state changed after a fault");
+      expect_fault(runner, "too large: turn 0, position 30011, value 12");
     }
   }
 }
 
-TEST_P(BackendTest, AFaultCountsPositionsInTheCheckedView) {
+void a_fault_counts_positions_in_the_checked_view(const Target& device) {
   const Type type(SX_F32, {5, 19});
   Runner runner(
-      device(), trace({type}, [](const Terms& in) {
+      device, trace({type}, [](const Terms& in) {
         const Term turned{in[0].builder, in[0].builder.transpose(in[0], {1, 0})};
         return Ids{in[0].builder.reduce(SX_SUM, below_ten(turned * 2.0, "turned"), {1, 1})};
       }));
   runner.run({zeros_except(type, {{18, 6}, {4 * 19 + 1, 7}})});
-  EXPECT_EQ(fault_text(runner), "turned: turn 0, position 9, value 14");
+  expect_fault(runner, "turned: turn 0, position 9, value 14");
 }
 
-TEST_P(BackendTest, AFaultIsTheEarlierOfTwoDependentChecks) {
+void a_fault_is_the_earlier_of_two_dependent_checks(const Target& device) {
   const Type type(SX_F32, {40});
-  Runner runner(device(), trace({type}, [](const Terms& in) {
+  Runner runner(device, trace({type}, [](const Terms& in) {
                   return Ids{below_ten(below_ten(in[0], "first") + 5.0, "second")};
                 }));
   runner.run({zeros_except(type, {{2, 6}, {33, HUGE_VAL}})});
-  EXPECT_EQ(fault_text(runner), "first: turn 0, position 33, value inf");
+  expect_fault(runner, "first: turn 0, position 33, value inf");
 }
 
-TEST_P(BackendTest, AFaultInALoopGivesTheOutermostTurn) {
+void a_fault_in_a_loop_gives_the_outermost_turn(const Target& device) {
   const Type state(SX_F32, {7}), data(SX_F32, {4, 3, 7});
   const ir::Graph inner = trace({turn_type, state, {SX_F32, {3, 7}}}, [](const Terms& in) {
     return Ids{in[1] + below_ten({in[0].builder, in[0].builder.gather(in[2], in[0])}, "inner")};
@@ -128,12 +131,26 @@ TEST_P(BackendTest, AFaultInALoopGivesTheOutermostTurn) {
   const ir::Graph graph = trace({state, data}, [&](const Terms& in) {
     return in[0].builder.loop(4, outer, {in[0]}, {in[1]});
   });
-  Runner runner(device(), graph, 1);
+  Runner runner(device, graph, 1);
   const Array before = zeros_except(state, {{1, 3}});
   const Array batches = zeros_except(data, {{0, 1}, {2 * 21 + 7 + 5, 11}, {3 * 21, 12}});
-  EXPECT_EQ(runner.run({before, batches})[0].values(), before.values());
-  EXPECT_EQ(fault_text(runner), "inner: turn 2, position 5, value 11");
+  expect(runner.run({before, batches})[0] == before, "the state changed after a fault");
+  expect_fault(runner, "inner: turn 2, position 5, value 11");
 }
 
+constexpr Check table[] = {
+    {"state is replaced all at once", state_is_replaced_all_at_once},
+    {"state that a loop carries and reads", state_that_a_loop_carries_and_reads},
+    {"outputs that repeat or are inputs", outputs_that_repeat_or_are_inputs},
+    {"a fault names the first element and freezes the state",
+     a_fault_names_the_first_element_and_freezes_the_state},
+    {"a fault counts positions in the checked view", a_fault_counts_positions_in_the_checked_view},
+    {"a fault is the earlier of two dependent checks",
+     a_fault_is_the_earlier_of_two_dependent_checks},
+    {"a fault in a loop gives the outermost turn", a_fault_in_a_loop_gives_the_outermost_turn}};
+
 }  // namespace
-}  // namespace sx::test
+
+std::span<const Check> state_checks() { return table; }
+
+}  // namespace sx::conformance

@@ -1,6 +1,6 @@
-#include "tests/backends/suite.hpp"
+#include "core/conformance/checks/checks.hpp"
 
-namespace sx::test {
+namespace sx::conformance {
 namespace {
 
 const Type square(SX_F32, {17, 17});
@@ -19,7 +19,7 @@ void expect_all(Case& c, const std::string& label, const Ids& results,
   }
 }
 
-TEST_P(BackendTest, CarriedValuesThatMove) {
+void carried_values_that_move(const Target& device) {
   using Body = std::function<Ids(const Terms&)>;
   const std::vector<std::pair<std::string, Body>> bodies{
       {"swap", [](const Terms& in) { return Ids{in[2], in[1]}; }},
@@ -38,11 +38,11 @@ TEST_P(BackendTest, CarriedValuesThatMove) {
       expect_all(c, label,
                  c.loop(turns, trace({turn_type, square, square, square}, body), {x, y}, {x}));
     }
-    expect_agreement(c);
+    expect_agreement(device, c);
   }
 }
 
-TEST_P(BackendTest, StackedOutputsOfEveryDtype) {
+void stacked_outputs_of_every_dtype(const Target& device) {
   Case c;
   const ir::Graph body = trace({turn_type, square}, [](const Terms& in) {
     const Term shifted = in[1] + spread(in[0]);
@@ -53,10 +53,10 @@ TEST_P(BackendTest, StackedOutputsOfEveryDtype) {
   const Ids stacks = c.loop(5, body, {}, {c.small(square.shape())});
   expect_all(c, "stack", stacks);
   c.expect("summed", c.reduce(SX_SUM, stacks[2], {1, 17, 17}));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, LoopsThatAccumulate) {
+void loops_that_accumulate(const Target& device) {
   Case c;
   const Term batches = c.small({4, 17, 17}), ids = c.whole({SX_I32, {4, 17}}, -1, 17);
   const Type bias(SX_F32, {1, 17});
@@ -73,10 +73,10 @@ TEST_P(BackendTest, LoopsThatAccumulate) {
   const Term start = c.small(square.shape()) + 1.0;
   expect_all(c, "from a value", c.loop(4, body, {start, start, c.small({1, 17})}, {batches, ids}));
   c.expect("the value afterwards", start * 2.0);
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, NestedLoops) {
+void nested_loops(const Target& device) {
   Case c;
   const ir::Graph inner = trace({turn_type, square, square}, [](const Terms& in) {
     return Ids{transposed(in[1]) + in[2] * spread(in[0]), in[1]};
@@ -86,10 +86,10 @@ TEST_P(BackendTest, NestedLoops) {
     return Ids{in[1] - Term{in[0].builder, results[0]} * 2.0, results[1]};
   });
   expect_all(c, "result", c.loop(4, outer, {c.small(square.shape())}, {}));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, ARecurrenceWithItsGradients) {
+void a_recurrence_with_its_gradients(const Target& device) {
   Case c;
   const Term start = c.uniform(square.shape()), weight = c.uniform(square.shape(), -0.3, 0.3);
   const Term steps = c.uniform({6, 17, 17});
@@ -100,10 +100,10 @@ TEST_P(BackendTest, ARecurrenceWithItsGradients) {
   const Ids results = c.loop(6, body, {start}, {weight, steps});
   expect_all(c, "result", results, accumulated);
   c.expect_gradients(results, {start, weight, steps}, accumulated);
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, UnclaimedCompositesRunFromTheirDefinition) {
+void unclaimed_composites_run_from_their_definition(const Target& device) {
   Case c;
   const ir::Graph inner = trace({square, square}, [](const Terms& in) {
     return Ids{times(in[0], in[1]), in[0], in[1] + 1.0};
@@ -114,8 +114,19 @@ TEST_P(BackendTest, UnclaimedCompositesRunFromTheirDefinition) {
   const Ids first = c.composite("outer", outer, nullptr, {c.small(square.shape())});
   expect_all(c, "first", first);
   c.expect("second", c.composite("outer", outer, nullptr, {first[2]})[0]);
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
+constexpr Check table[] = {{"carried values that move", carried_values_that_move},
+                           {"stacked outputs of every dtype", stacked_outputs_of_every_dtype},
+                           {"loops that accumulate", loops_that_accumulate},
+                           {"nested loops", nested_loops},
+                           {"a recurrence with its gradients", a_recurrence_with_its_gradients},
+                           {"unclaimed composites run from their definition",
+                            unclaimed_composites_run_from_their_definition}};
+
 }  // namespace
-}  // namespace sx::test
+
+std::span<const Check> loop_checks() { return table; }
+
+}  // namespace sx::conformance

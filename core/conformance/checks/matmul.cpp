@@ -1,6 +1,6 @@
-#include "tests/backends/suite.hpp"
+#include "core/conformance/checks/checks.hpp"
 
-namespace sx::test {
+namespace sx::conformance {
 namespace {
 
 struct Sizes {
@@ -13,7 +13,7 @@ Term matrix(Case& c, int64_t rows, int64_t columns, bool transposed, sx_dtype dt
   return c.term(c.transpose(c.small({columns, rows}, dtype), {1, 0}));
 }
 
-TEST_P(BackendTest, MatmulsOfManySizes) {
+void matmuls_of_many_sizes(const Target& device) {
   for (const Sizes sizes : {Sizes{1, 1, 1},
                             {1, 17, 1},
                             {1, 33, 65},
@@ -35,31 +35,31 @@ TEST_P(BackendTest, MatmulsOfManySizes) {
         c.expect(sizes.text() + (left ? " T" : " N") + (right ? "T" : "N"), c.matmul(a, b));
       }
     }
-    expect_agreement(c);
+    expect_agreement(device, c);
   }
 }
 
-TEST_P(BackendTest, MatmulsSumInF32) {
+void matmuls_sum_in_f32(const Target& device) {
   Case c;
   for (const Sizes sizes : {Sizes{1, 1, 1}, {7, 33, 17}, {13, 2001, 65}}) {
     const Term a = matrix(c, sizes.m, sizes.k, false, SX_BF16);
     c.expect("bf16 " + sizes.text(), c.matmul(a, matrix(c, sizes.k, sizes.n, true, SX_BF16)));
   }
   c.expect("f32", c.matmul(c.uniform({19, 5000}), c.uniform({5000, 33})), accumulated);
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, MatmulsKeepNaNsToTheirRowAndColumn) {
+void matmuls_keep_nans_to_their_row_and_column(const Target& device) {
   Case c;
   const Term ones = c.whole({SX_F32, {17, 17}}, 1, 1);
   const auto spot = [&](double value, const Shape& at) {
     return ones + c.term(c.pad(c.given({SX_F32, {1, 1}}, {value}), at, {17, 17}));
   };
   c.expect("product", c.matmul(spot(NAN, {3, 16}), spot(HUGE_VAL, {0, 16})));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, BatchedMatmuls) {
+void batched_matmuls(const Target& device) {
   Case c;
   const Term a = c.small({2, 3, 17, 5}), b = c.small({2, 3, 5, 19});
   c.expect("plain", c.matmul(a, b));
@@ -73,10 +73,10 @@ TEST_P(BackendTest, BatchedMatmuls) {
   c.expect("many tiny", c.matmul(c.small({257, 1, 3}), c.small({257, 3, 1})));
   c.expect("summed over the batch",
            c.reduce(SX_SUM, c.matmul(b, c.transpose(b, {0, 1, 3, 2})), {1, 1, 5, 5}));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, MatmulsOfViews) {
+void matmuls_of_views(const Target& device) {
   Case c;
   const Term x = c.small({33, 70}), a = c.small({13, 17}), b = c.small({17, 21});
   c.expect("slices", c.matmul(c.slice(x, {1, 3}, {13, 17}), c.slice(x, {9, 5}, {17, 65})));
@@ -89,10 +89,10 @@ TEST_P(BackendTest, MatmulsOfViews) {
   c.expect("scrambled", c.matmul(c.reshape(c.transpose(a, {1, 0}), {13, 17}), b));
   c.expect("gathered", c.matmul(c.gather(a, c.whole({SX_I32, {29}}, -1, 13)), b));
   c.expect("with itself", c.matmul(x, c.transpose(x, {1, 0})));
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
-TEST_P(BackendTest, MatmulsWithPointwiseNeighbours) {
+void matmuls_with_pointwise_neighbours(const Target& device) {
   for (const auto& [m, k, n] : {Sizes{13, 17, 19}, {70, 1100, 70}}) {
     Case c;
     const Term a = c.small({m, k}), b = c.small({k, n}), other = c.small({m, n});
@@ -109,11 +109,11 @@ TEST_P(BackendTest, MatmulsWithPointwiseNeighbours) {
     c.expect("sliced", c.term(c.slice(product(a + 5.0), {1, 2}, {m - 2, n - 3})) + 1.0);
     c.expect("compared", less(product(a + 6.0), other));
     c.expect("column sums", c.reduce(SX_SUM, product(-a), {1, n}));
-    expect_agreement(c);
+    expect_agreement(device, c);
   }
 }
 
-TEST_P(BackendTest, TwoLayersWithTheirGradients) {
+void two_layers_with_their_gradients(const Target& device) {
   Case c;
   Ids variables;
   const auto linear = [&](Term x, int64_t width) {
@@ -127,8 +127,20 @@ TEST_P(BackendTest, TwoLayersWithTheirGradients) {
   variables.push_back(x);
   c.expect("output", y, accumulated);
   c.expect_gradients({y}, variables, accumulated);
-  expect_agreement(c);
+  expect_agreement(device, c);
 }
 
+constexpr Check table[] = {
+    {"matmuls of many sizes", matmuls_of_many_sizes},
+    {"matmuls sum in f32", matmuls_sum_in_f32},
+    {"matmuls keep NaNs to their row and column", matmuls_keep_nans_to_their_row_and_column},
+    {"batched matmuls", batched_matmuls},
+    {"matmuls of views", matmuls_of_views},
+    {"matmuls with pointwise neighbours", matmuls_with_pointwise_neighbours},
+    {"two layers with their gradients", two_layers_with_their_gradients}};
+
 }  // namespace
-}  // namespace sx::test
+
+std::span<const Check> matmul_checks() { return table; }
+
+}  // namespace sx::conformance
