@@ -7,8 +7,8 @@
 #include "core/ir/dependents.hpp"
 #include "core/ir/derivatives.hpp"
 #include "core/ir/liveness.hpp"
-#include "core/ir/recurrence.hpp"
 #include "core/ir/term.hpp"
+#include "core/ir/turn_sums.hpp"
 
 namespace sx::ir {
 namespace {
@@ -93,66 +93,101 @@ Ids carried_history(Builder& builder, Id id) {
   return {results.begin() + carried, results.end()};
 }
 
-// A reverse loop goes through the turns from last to first. It carries the gradient of each carried
-// value, and a total for each fixed one.
-Gradients through_loop(Builder& builder, Id id, Mask wanted, const Gradients& of_results) {
-  const sx_node& loop = builder.node(id);
-  const auto carried = size_t(loop.attributes[1]);
-  Mask seeded;
-  for (const auto& gradient : of_results) seeded.push_back(gradient.has_value());
-  const GraphUse use = loop_use(loop, seeded);
-  const Ids history = carried_history(builder, id);
+// A loop that goes through the turns of another from last to first. It carries the gradient of each
+// carried value, and sums that of each fixed one.
+class ReverseLoop {
+ public:
+  ReverseLoop(Builder& builder, Id forward)
+      : builder_(builder),
+        forward_(forward),
+        node_(builder.node(forward)),
+        carried_(size_t(node_.attributes[1])),
+        loop_{.turns = node_.attributes[0], .turn = builder.input({SX_I64, {}})},
+        forward_turn_(double(loop_.turns - 1) - Term{builder, loop_.turn}) {}
 
-  Recurrence reverse{.turns = loop.attributes[0], .turn = builder.input({SX_I64, {}})};
-  const Id forward_turn = double(reverse.turns - 1) - Term{builder, reverse.turn};
-  const auto unstack = [&](Id stack) { return builder.gather(stack, forward_turn); };
-  Ids arguments{forward_turn};
-  Gradients of_outputs(of_results.size());
-  for (size_t i = 0; i < loop.operand_count; ++i) {
-    const Type type = builder.type(loop.operands[i]);
-    arguments.push_back(i < carried ? unstack(history[i]) : loop.operands[i]);
-    wanted[i] = use.inputs[i + 1] && (i < carried ? is_float(type.dtype) : wanted[i]);
-    if (!wanted[i]) continue;
-    const Id zeros = builder.full(type, 0);
-    reverse.first.push_back(i < carried ? of_results[i].value_or(zeros) : zeros);
-    reverse.carried.push_back(builder.input(type));
-    if (i < carried) of_outputs[i] = reverse.carried.back();
-  }
-  for (size_t i = carried; i < of_results.size(); ++i) {
-    if (const auto stack = of_results[i]) of_outputs[i] = unstack(*stack);
+  Gradients differentiate(Mask wanted, const Gradients& of_results) {
+    Mask seeded;
+    for (const auto& gradient : of_results) seeded.push_back(gradient.has_value());
+    const GraphUse use = loop_use(node_, seeded);
+    const Ids history = carried_history(builder_, forward_);
+
+    Ids arguments{forward_turn_};
+    Gradients of_outputs(of_results.size());
+    for (size_t i = 0; i < node_.operand_count; ++i) {
+      const Type type = builder_.type(node_.operands[i]);
+      arguments.push_back(i < carried_ ? unstack(history[i]) : node_.operands[i]);
+      wanted[i] = use.inputs[i + 1] && (i < carried_ ? is_float(type.dtype) : wanted[i]);
+      if (wanted[i] && i < carried_) of_outputs[i] = carry(of_results[i].value_or(zeros(type)));
+    }
+    for (size_t i = carried_; i < of_results.size(); ++i) {
+      if (const auto stack = of_results[i]) of_outputs[i] = unstack(*stack);
+    }
+    wanted.insert(wanted.begin(), false);
+    Rerun turn = through_graph(builder_, *node_.subgraphs[0], arguments, wanted, of_outputs);
+    turn.gradients.erase(turn.gradients.begin());
+    return close(turn);
   }
 
-  Mask wanted_inputs = wanted;
-  wanted_inputs.insert(wanted_inputs.begin(), false);
-  const Rerun turn =
-      through_graph(builder, *loop.subgraphs[0], arguments, wanted_inputs, of_outputs);
-  for (size_t i = 0; i < loop.operand_count; ++i) {
-    const auto gradient = turn.gradients[i + 1];
-    if (!gradient) continue;
-    const Id so_far = reverse.carried[reverse.next.size()];
-    reverse.next.push_back(i < carried ? *gradient
-                                       : builder.pointwise(SX_ADD, {so_far, *gradient}));
+ private:
+  Id zeros(const Type& type) { return builder_.full(type, 0); }
+  Id unstack(Id stack) { return builder_.gather(stack, forward_turn_); }
+
+  Id carry(Id first) {
+    loop_.first.push_back(first);
+    return loop_.carried.emplace_back(builder_.input(builder_.type(first)));
   }
 
   // What the forward loop has stacked is read back, not computed again.
-  const Ids stacks = builder.results(id);
-  const Ids varying = dependents(builder, turn.results, {reverse.turn});
-  Ids computed, stored;
-  for (size_t i = carried; i < stacks.size(); ++i) {
-    if (!std::ranges::binary_search(varying, turn.results[i])) continue;
-    computed.push_back(turn.results[i]);
-    stored.push_back(unstack(stacks[i]));
+  Ids reading_back(const Ids& values, const Ids& results) {
+    const Ids stacks = builder_.results(forward_);
+    const Ids varying = dependents(builder_, results, {loop_.turn});
+    Ids computed, stored;
+    for (size_t i = carried_; i < stacks.size(); ++i) {
+      if (!std::ranges::binary_search(varying, results[i])) continue;
+      computed.push_back(results[i]);
+      stored.push_back(unstack(stacks[i]));
+    }
+    return substitute(builder_, values, computed, stored);
   }
-  reverse.next = substitute(builder, reverse.next, computed, stored);
 
-  Gradients gradients(loop.operand_count);
-  if (reverse.next.empty()) return gradients;
-  const Ids last = close_loop(builder, reverse);
-  for (size_t i = 0, taken = 0; i < loop.operand_count; ++i) {
-    if (wanted[i]) gradients[i] = last[taken++];
+  Gradients close(const Rerun& turn) {
+    Ids shares;
+    for (const auto& gradient : turn.gradients) {
+      if (gradient) shares.push_back(*gradient);
+    }
+    if (shares.empty()) return turn.gradients;
+    shares = reading_back(shares, turn.results);
+
+    // Until the loop is closed, each carried input stands for its own last value.
+    TurnSums sums(builder_, loop_, forward_turn_);
+    Ids totals = loop_.carried;
+    loop_.next.assign(shares.begin(), shares.begin() + std::ssize(totals));
+    for (const Id share : std::span(shares).subspan(totals.size())) {
+      if (const auto total = sums.defer(share)) {
+        totals.push_back(*total);
+      } else {
+        totals.push_back(carry(zeros(builder_.type(share))));
+        loop_.next.push_back(builder_.pointwise(SX_ADD, {totals.back(), share}));
+      }
+    }
+    totals = substitute(builder_, totals, joined(loop_.carried, sums.stand_ins()),
+                        close_loop(builder_, loop_));
+
+    Gradients gradients = turn.gradients;
+    auto total = totals.begin();
+    for (auto& gradient : gradients) {
+      if (gradient) gradient = *total++;
+    }
+    return gradients;
   }
-  return gradients;
-}
+
+  Builder& builder_;
+  Id forward_;
+  const sx_node& node_;
+  size_t carried_;
+  Recurrence loop_;
+  Id forward_turn_;
+};
 
 class Sweep {
  public:
@@ -211,7 +246,7 @@ class Sweep {
     Mask wanted;
     for (const Id operand : operands(node)) wanted.push_back(wants(operand));
     const Gradients shares = node.op == SX_LOOP
-                                 ? through_loop(builder_, id, wanted, of_results)
+                                 ? ReverseLoop(builder_, id).differentiate(wanted, of_results)
                                  : through_composite(builder_, id, wanted, of_results);
     for (size_t i = 0; i < shares.size(); ++i) accumulate(node.operands[i], shares[i]);
   }

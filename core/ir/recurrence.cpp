@@ -13,6 +13,11 @@ bool is_free(const sx_node& node) {
          (node.op == SX_CONSTANT && node.attribute_count == 1);
 }
 
+bool is_slow(const sx_node& node) {
+  const bool is_transcendental = (node.op >= SX_EXP && node.op <= SX_COS) || node.op == SX_POW;
+  return is_transcendental || node.op == SX_MATMUL || node.op == SX_RESULT;
+}
+
 Ids invariants(const Builder& builder, const Ids& inputs, const Ids& varying, Ids waiting) {
   for (const Id id : varying) {
     for (const Id operand : operands(builder.node(id))) waiting.push_back(operand);
@@ -43,7 +48,7 @@ Ids close_loop(Builder& builder, const Recurrence& recurrence) {
 
   for (const Id id : joined(recurrence.carried, varying)) {
     const sx_node& node = builder.node(id);
-    const bool is_worth_keeping = node.op == SX_INPUT || node.op == SX_MATMUL;
+    const bool is_worth_keeping = node.op == SX_INPUT || is_slow(node);
     if (is_worth_keeping && node.type.rank < SX_MAX_RANK &&
         std::ranges::count(recurrence.each, id) == 0) {
       outputs.push_back(id);

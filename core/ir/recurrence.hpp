@@ -15,8 +15,8 @@ struct Recurrence {
 };
 
 // The last carried values, then the stacks. What is the same in every turn is computed once,
-// outside. The loop also stacks what its gradient would otherwise compute again: the carried values
-// and the matrix products. `simplify` drops those if nothing reads them.
+// outside. The loop also stacks what its gradient would otherwise compute again: the carried
+// values, and the results of slow operations. `simplify` drops those if nothing reads them.
 Ids close_loop(Builder& builder, const Recurrence& recurrence);
 
 }  // namespace sx::ir
