@@ -82,6 +82,7 @@ AtomicFile::AtomicFile(const fs::path& path)
 AtomicFile::~AtomicFile() { ::unlink(partial_path_.c_str()); }
 
 // The disk works on each piece while the next is copied, rather than on all of them in `commit`.
+// Those that it has taken leave the page cache, which has better things to hold.
 void AtomicFile::write(std::string_view bytes) {
   constexpr size_t piece = 8 << 20;
   for (size_t start = 0; start < bytes.size(); start += piece) {
@@ -89,7 +90,7 @@ void AtomicFile::write(std::string_view bytes) {
     file_.write(part);
     unsent_ += part.size();
     if (unsent_ < piece) continue;
-    ::sync_file_range(file_.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    ::posix_fadvise(file_.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
     unsent_ = 0;
   }
 }

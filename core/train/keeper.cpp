@@ -82,7 +82,7 @@ std::optional<Bookmark> Keeper::resume(const States& states) {
       refuse(fmt::format("is already at step {}, past step {}", step, manifest_.last_step));
     }
     try {
-      const Bookmark bookmark = load_checkpoint(folder_->checkpoint_path(step), states);
+      Bookmark bookmark = load_checkpoint(folder_->checkpoint_path(step), states);
       manifest_.result = bookmark.result;
       saved_step_ = step;
       progress_.note(fmt::format("resuming {} after step {}", folder_->path().string(),

@@ -15,6 +15,8 @@ class Keeper {
   // `begin`.
   Keeper(Manifest manifest, const Options& options, host::Plugins& plugins, Progress& progress);
 
+  const std::filesystem::path& folder() const { return folder_.value().path(); }
+
   // The result, if the folder already holds all of this run.
   std::optional<Result> finished() const;
 

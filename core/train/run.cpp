@@ -37,10 +37,11 @@ class Run {
     phases_.finish("link the step");
     keeper_.emplace(manifest(step), options_, plugins_, progress_);
     if (const auto finished = keeper_->finished()) {
-      progress_.note(options_.folder->string() + " already holds this run");
+      progress_.note(keeper_->folder().string() + " already holds this run");
       return {*finished};
     }
     warn_if_data_runs_out();
+    phases_.finish("look for an earlier run");
 
     const host::Backend backend = plugins_.backend(options_.backend);
     if (options_.memory_limit) {
