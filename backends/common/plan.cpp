@@ -234,14 +234,15 @@ Plan make_plan(const sx_program& program, const Target& target) {
   const Flow flow = lower(program, target);
   Plan best = Planner(target).run(program, flow);
   if (program.working_limit == 0) return best;
-  int64_t least = best.arena_bytes + target.extra_bytes(best);
+  const auto fits = [&](const Plan& plan) {
+    return plan.arena_bytes <= program.working_limit &&
+           plan.arena_bytes + target.extra_bytes(plan) <= program.working_limit;
+  };
+  if (fits(best)) return best;
   for (const Recipe recipe : recipes_for(flow)) {
-    if (least <= program.working_limit) break;
     Plan plan = Planner(target).run(program, recompute(flow, recipe));
-    if (const int64_t bytes = plan.arena_bytes + target.extra_bytes(plan); bytes < least) {
-      best = std::move(plan);
-      least = bytes;
-    }
+    if (fits(plan)) return plan;
+    if (plan.arena_bytes < best.arena_bytes) best = std::move(plan);
   }
   return best;
 }
