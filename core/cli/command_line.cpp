@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
-#include <cmath>
 #include <map>
 
 #include "core/base/error.hpp"
@@ -45,6 +44,24 @@ void reject_leftovers(const CLI::App& app) {
   if (app.get_parent() != nullptr) throw UsageError("unexpected argument `" + *word + "`");
   for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
   throw UsageError("there is no command `" + *word + "`" + did_you_mean(*word, known));
+}
+
+int64_t parse_size(const std::string& flag, const std::string& text) {
+  static const std::map<std::string, double> units{
+      {"", 1},       {"B", 1},        {"K", 0x1p10},   {"M", 0x1p20},   {"G", 0x1p30},
+      {"T", 0x1p40}, {"KIB", 0x1p10}, {"MIB", 0x1p20}, {"GIB", 0x1p30}, {"TIB", 0x1p40},
+      {"KB", 1e3},   {"MB", 1e6},     {"GB", 1e9},     {"TB", 1e12}};
+  double amount = 0;
+  const char* end = text.data() + text.size();
+  std::string unit;
+  for (const char* it = std::from_chars(text.data(), end, amount).ptr; it != end; ++it) {
+    if (*it != ' ') unit += char(std::toupper(static_cast<unsigned char>(*it)));
+  }
+  const double bytes = units.contains(unit) ? amount * units.at(unit) : 0;
+  if (!(bytes >= 1 && bytes < 0x1p62)) {
+    throw UsageError(flag + " takes bytes, or a size such as 512M or 1.5G, not `" + text + "`");
+  }
+  return int64_t(bytes);
 }
 
 }  // namespace
@@ -93,18 +110,7 @@ void Flags::count(const std::string& name, std::optional<int64_t>& to, int64_t l
 }
 
 void Flags::size(const std::string& name, std::optional<int64_t>& to, const std::string& help) {
-  const auto read = [=, &to](const std::string& text) {
-    double number = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
-    const size_t unit =
-        stop == end ? 0 : std::string_view(" KMG").find(char(std::toupper(*stop)), 1);
-    const double bytes = std::ldexp(number, 10 * int(unit));
-    if (error != std::errc() || end - stop > 1 || unit > 3 || !(bytes >= 0 && bytes < 0x1p62))
-      throw UsageError(name + " takes bytes, or a number with K, M or G, not `" + text + "`");
-    to = int64_t(bytes);
-  };
-  custom(name, read, "SIZE", help);
+  custom(name, [name, &to](const std::string& text) { to = parse_size(name, text); }, "SIZE", help);
 }
 
 void Flags::custom(const std::string& name, const std::function<void(const std::string&)>& read,

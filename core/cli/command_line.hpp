@@ -29,7 +29,7 @@ class Flags {
                 const std::string& help);
   void count(const std::string& name, std::optional<int64_t>& to, int64_t least, int64_t most,
              const std::string& help);
-  // Bytes, or with K, M or G.
+  // Bytes, or with a unit such as K, M or G.
   void size(const std::string& name, std::optional<int64_t>& to, const std::string& help);
 
   // For any other kind of value. `read` throws a UsageError if it is wrong.

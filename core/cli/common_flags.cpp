@@ -1,35 +1,9 @@
 #include "core/cli/common_flags.hpp"
 
-#include <charconv>
-#include <map>
-
-#include "core/base/error.hpp"
 #include "core/cli/environment.hpp"
 #include "support/resources.hpp"
 
 namespace sx::cli {
-namespace {
-
-int64_t parse_size(const std::string& text) {
-  static const std::map<std::string, double> units{
-      {"", 1},       {"B", 1},        {"K", 0x1p10},   {"M", 0x1p20},   {"G", 0x1p30},
-      {"T", 0x1p40}, {"KIB", 0x1p10}, {"MIB", 0x1p20}, {"GIB", 0x1p30}, {"TIB", 0x1p40},
-      {"KB", 1e3},   {"MB", 1e6},     {"GB", 1e9},     {"TB", 1e12}};
-  double amount = 0;
-  const char* end = text.data() + text.size();
-  std::string unit;
-  for (const char* it = std::from_chars(text.data(), end, amount).ptr; it != end; ++it) {
-    if (*it != ' ') unit += char(std::toupper(static_cast<unsigned char>(*it)));
-  }
-  const double bytes = units.contains(unit) ? amount * units.at(unit) : 0;
-  if (!(bytes >= 1 && bytes < 0x1p62)) {
-    throw UsageError("--memory-limit takes bytes, or a size such as 512M or 1.5G, not `" + text +
-                     "`");
-  }
-  return int64_t(bytes);
-}
-
-}  // namespace
 
 void PluginFlags::declare(Flags& flags) {
   flags.repeated("--plugin-path", folders, "DIR", "Look for plugins here first");
@@ -72,9 +46,8 @@ host::DeviceOptions DeviceFlags::options() const {
 }
 
 void declare_memory_limit(Flags& flags, std::optional<int64_t>& bytes) {
-  flags.custom(
-      "--memory-limit", [&bytes](const std::string& text) { bytes = parse_size(text); }, "SIZE",
-      "Recompute activations until a step fits in this, such as 8G");
+  flags.size("--memory-limit", bytes,
+             "Recompute activations until a step fits in this, such as 8G");
 }
 
 std::pair<std::string, std::string> split_at_colon(const std::string& text) {

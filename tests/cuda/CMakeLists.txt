@@ -1,7 +1,7 @@
 find_package(Boost REQUIRED COMPONENTS context)
 
-# One library stands in for all of NVIDIA's, though as cuDNN it has no functions. SEXPGPU_CUDA_PATH
-# finds it under their file names, but its soname is its own, so that no real library is given it.
+# One library stands in for all of NVIDIA's. SEXPGPU_CUDA_PATH finds it under their file names, but
+# its soname is its own, so that no real library is given it.
 set(emulator_folder ${CMAKE_CURRENT_BINARY_DIR}/emulated)
 add_library(cuda-emulator SHARED
   emulator/cublas.cpp emulator/driver.cpp emulator/memory.cpp emulator/nvrtc.cpp emulator/threads.cpp)
@@ -27,3 +27,9 @@ set_tests_properties(cuda PROPERTIES ENVIRONMENT "${emulated}")
 
 sexpgpu_add_test(nvrtc SOURCES nvrtc_test.cpp USES sexpgpu-cuda-compiler sexpgpu-experiment)
 add_dependencies(test-nvrtc plugins)
+
+if(TARGET sexpgpu-cudnn)
+  target_sources(cuda-emulator PRIVATE emulator/cudnn.cpp)
+  target_include_directories(cuda-emulator SYSTEM PRIVATE ${CUDNN_INCLUDE_FOLDER})
+  target_sources(test-cuda PRIVATE cudnn_test.cpp)
+endif()

@@ -195,5 +195,26 @@ TEST_F(Quickstart, APackChangesWhoRunsProductsButNotTheLosses) {
       testing::Pointwise(testing::DoubleNear(1e-5), metric("own/metrics.jsonl", "train/loss")));
 }
 
+TEST_F(Quickstart, ClaimedProductsAreRecomputedUnderAMemoryLimit) {
+  const std::string flags =
+      " minimal.sx --threads 1 --plugin-path '" SEXPGPU_BUILD_FOLDER "/tests/packs/plugins'";
+  const std::string json = sexpgpu("explain --json" + flags).out;
+  const std::string key = "\"total\": ";
+  const int64_t total =
+      std::stoll(json.substr(json.find(key, json.find("\"memory\"")) + key.size()));
+  const std::string limit = " --memory-limit " + std::to_string(total - 40000);
+  const auto calls = [&](const std::string& more) {
+    const std::string text = sexpgpu("explain --kernels" + flags + more).out;
+    int count = 0;
+    for (size_t at = 0; (at = text.find("by loops", at + 1)) != std::string::npos;) ++count;
+    return count;
+  };
+  EXPECT_GT(calls(limit), calls(""));
+  ASSERT_EQ(sexpgpu("run --steps 3 --out free" + flags).status, 0);
+  ASSERT_EQ(sexpgpu("run --steps 3 --out tight" + flags + limit).status, 0);
+  EXPECT_EQ(metric("tight/metrics.jsonl", "train/loss"),
+            metric("free/metrics.jsonl", "train/loss"));
+}
+
 }  // namespace
 }  // namespace sx::test
