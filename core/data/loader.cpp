@@ -44,7 +44,7 @@ int64_t Loader::size() {
 
 const Batch& Loader::next(int64_t count) { return state_->reader.next(count); }
 
-void Loader::start_epoch(int64_t epoch) { state_->reader.seek(epoch == 0 ? 0 : epoch * size()); }
+void Loader::rewind() { state_->reader.seek(0); }
 
 std::string Loader::position(std::optional<int64_t> records) {
   state_->reader.wait();

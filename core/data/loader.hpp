@@ -29,7 +29,7 @@ class Loader {
   // end; an infinite one goes on into the next epoch. Meanwhile, those after them are being read.
   const Batch& next(int64_t count);
 
-  void start_epoch(int64_t epoch);
+  void rewind();
 
   // Where the loader stands, as one line of ASCII to keep in a checkpoint: the number of records
   // given so far, then the landmarks that lead back there quickly.

@@ -26,6 +26,10 @@ class Stream : public Source {
       const FieldSpec& field = request_.fields[i];
       sx_array array = reader_->read(field, column_names_[i]);
       if (array.storage == SX_STORED_TEXT) array = tokenize(field, array);
+      // An answer of 42 is not the token 42.
+      if (request_.as_tokens && request_.tokenizer != nullptr && array.rank == 0) {
+        reader_->fail(field, "the value is neither text nor a list of ids; put it in quotes");
+      }
       if (!request_.as_tokens) {
         const std::string problem = shape_problem(field, dims_of(array));
         if (!problem.empty()) reader_->fail(field, problem);

@@ -1,17 +1,46 @@
 #include "core/experiment/experiment.hpp"
 
+#include <fmt/core.h>
+
+#include "core/base/error.hpp"
+#include "core/data/loader.hpp"
 #include "core/experiment/link.hpp"
 
 namespace sx::experiment {
 
 Experiment::Experiment(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                        host::Plugins& plugins)
-    : traced_(std::make_unique<Traced>(plugins)) {
-  traced_->file = load_run_file(traced_->interpreter, file, overrides);
-  trace_experiment(*traced_);
+    : file_(file), overrides_(overrides), plugins_(plugins) {
+  load(0);
 }
 
 Experiment::~Experiment() = default;
+
+void Experiment::load(int64_t counted_steps) {
+  traced_ = std::make_unique<Traced>(plugins_);
+  traced_->file = load_run_file(traced_->interpreter, file_, overrides_);
+  Settings& settings = traced_->file.settings;
+  // Checking needs no data, and any length will do for it.
+  constexpr int64_t stand_in = 1'000'000;
+  if (settings.epochs) settings.steps = counted_steps > 0 ? counted_steps : stand_in;
+  trace_experiment(*traced_);
+  if (settings.epochs) settings.steps = counted_steps;
+}
+
+void Experiment::count_steps() {
+  if (settings().steps > 0) return;
+  const double epochs = settings().epochs.value();
+  const int64_t records = data::Loader(train_loader(), plugins_, 0).size();
+  const int64_t per_step = train_loader().batch_size * settings().microbatches;
+  constexpr double slack = 1e-6;  // as doubles, 0.29 * 100 is just short of 29
+  const int64_t steps = int64_t(epochs * double(records) + slack) / per_step;
+  if (steps == 0) {
+    throw Error(fmt::format(":epochs {} of {} records is less than one step of {}", epochs, records,
+                            per_step),
+                train_loader().origin);
+  }
+  load(steps);
+}
 
 const Settings& Experiment::settings() const { return traced_->file.settings; }
 

@@ -14,7 +14,8 @@ namespace sx::experiment {
 
 // What `defrun` says.
 struct Settings {
-  int64_t steps = 0;
+  int64_t steps = 0;  // with `epochs`, 0 until the data is counted
+  std::optional<double> epochs;
   int64_t microbatches = 1;
   sx_dtype precision = SX_F32;  // of products
   int64_t seed = 0;
@@ -46,6 +47,10 @@ class Experiment {
              host::Plugins& plugins);
   ~Experiment();
 
+  // Turns :epochs into steps, which reads the training data. It traces the file again, so call
+  // it before taking any of the references below.
+  void count_steps();
+
   const Settings& settings() const;
   const std::vector<State>& states() const;
   const data::LoaderSpec& train_loader() const;
@@ -67,6 +72,11 @@ class Experiment {
   Traced& traced() { return *traced_; }
 
  private:
+  void load(int64_t counted_steps);
+
+  std::filesystem::path file_;
+  std::vector<std::string> overrides_;
+  host::Plugins& plugins_;
   std::unique_ptr<Traced> traced_;
 };
 

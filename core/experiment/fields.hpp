@@ -34,12 +34,6 @@ class Fields {
     return read(name, convert);
   }
 
-  void refuse(std::initializer_list<std::string_view> names) const {
-    for (const std::string_view name : names) {
-      if (has(name)) fail(fmt::format(":{} is not supported yet", name));
-    }
-  }
-
   // Where the paths in the record start.
   std::filesystem::path folder() const {
     return lang::source_of(*user_origin(record_.origin))->folder;

@@ -9,7 +9,6 @@ using namespace lang;
 
 Settings to_settings(const Record& run) {
   const Fields fields(run);
-  fields.refuse({"epochs"});
   const Value precision = run["precision"];
   const bool is_bf16 = same_atom(precision, Keyword{intern("bf16")});
   if (!is_bf16 && !same_atom(precision, Keyword{intern("f32")})) {
@@ -17,7 +16,15 @@ Settings to_settings(const Record& run) {
   }
 
   Settings settings;
-  settings.steps = fields.require("steps", as_size);
+  if (fields.has("epochs")) {
+    if (fields.has("steps")) fields.fail("give :steps or :epochs, not both");
+    settings.epochs = fields.read("epochs", as_number);
+    if (!(*settings.epochs > 0 && *settings.epochs <= 1e6)) {
+      fields.fail(":epochs must be above 0, and at most a million");
+    }
+  } else {
+    settings.steps = fields.require("steps", as_size);
+  }
   settings.microbatches = fields.read("microbatches", as_size);
   settings.precision = is_bf16 ? SX_BF16 : SX_F32;
   settings.seed = fields.read("seed", as_integer);

@@ -14,6 +14,12 @@ std::string counted(int64_t count, std::string_view noun, std::string_view endin
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : ending);
 }
 
+// "20 steps", or "5 epochs" until those are counted.
+std::string length_of(const Settings& settings) {
+  if (settings.steps > 0) return counted(settings.steps, "step");
+  return fmt::format("{} epoch{}", settings.epochs.value(), settings.epochs == 1 ? "" : "s");
+}
+
 // "12.3 MB"
 std::string scaled(double amount, std::string_view unit) {
   constexpr std::string_view prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
@@ -126,17 +132,20 @@ std::string step_section(const Traced& traced, const Program& step) {
                                  : fmt::format("run `evaluation` every {}, and after the last",
                                                counted(settings.eval_every, "step")));
   }
-  return section(fmt::format("one step of {}", settings.steps), rows);
+  return section(fmt::format("one step of {}", settings.steps > 0 ? std::to_string(settings.steps)
+                                                                  : length_of(settings)),
+                 rows);
 }
 
 std::string cost_section(const Traced& traced, const Program& step, int64_t working_bytes) {
   const double flops = flops_of(*step.graph);
   const Memory memory = memory_of(traced, working_bytes);
   const auto bytes = [](int64_t count) { return scaled(double(count), "B"); };
-  return section("FLOPs of matrix products",
-                 {{"step", scaled(flops, "FLOP")},
-                  {"run", scaled(flops * double(traced.file.settings.steps), "FLOP")}}) +
-         '\n' +
+  std::vector<Row> products{{"step", scaled(flops, "FLOP")}};
+  if (const int64_t steps = traced.file.settings.steps; steps > 0) {
+    products.push_back({"run", scaled(flops * double(steps), "FLOP")});
+  }
+  return section("FLOPs of matrix products", products) + '\n' +
          section("memory", {{"parameters", bytes(memory.parameters)},
                             {"optimizer", bytes(memory.optimizer)},
                             {"data", bytes(memory.data)},
@@ -158,7 +167,7 @@ std::string check_text(const Experiment& experiment) {
   const Traced& traced = experiment.traced();
   return fmt::format("ok: {}, {}, {}\n", counted(std::ssize(traced.parameters), "parameter"),
                      counted(std::ssize(traced.pieces()), "graph"),
-                     counted(experiment.settings().steps, "step"));
+                     length_of(experiment.settings()));
 }
 
 std::string explain_text(const Experiment& experiment, const Program& step, int64_t working_bytes) {

@@ -14,15 +14,21 @@ std::string dump(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+void add_length(Json& json, const Settings& settings) {
+  if (settings.steps > 0) json["steps"] = settings.steps;
+  if (settings.epochs) json["epochs"] = *settings.epochs;
+}
+
 }  // namespace
 
 std::string check_json(const Experiment& experiment) {
   const Traced& traced = experiment.traced();
-  return dump({{"ok", true},
-               {"parameters", traced.parameters.size()},
-               {"elements", parameter_elements(traced)},
-               {"graphs", traced.pieces().size()},
-               {"steps", experiment.settings().steps}});
+  Json json{{"ok", true},
+            {"parameters", traced.parameters.size()},
+            {"elements", parameter_elements(traced)},
+            {"graphs", traced.pieces().size()}};
+  add_length(json, experiment.settings());
+  return dump(json);
 }
 
 std::string explain_json(const Experiment& experiment, const Program& step, int64_t working_bytes) {
@@ -47,7 +53,7 @@ std::string explain_json(const Experiment& experiment, const Program& step, int6
   }
   json["data"]["train"] = data::describe(experiment.train_loader());
   if (experiment.eval_loader()) json["data"]["eval"] = data::describe(*experiment.eval_loader());
-  json["steps"] = settings.steps;
+  add_length(json, settings);
   json["step"] = {{"microbatches", settings.microbatches},
                   {"batch-size", experiment.train_loader().batch_size},
                   {"clip-norm", settings.clip_norm ? Json(*settings.clip_norm) : Json()},

@@ -81,6 +81,12 @@ RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& fil
 
   const Record defrun = record_in(settings, "`run-settings`", "run");
   run.settings = to_settings(defrun);
+  if (run.settings.epochs) {
+    if (run.train_loader.mixture() != nullptr) {
+      throw Error("a mixture's parts have epochs of their own, so give :steps", defrun.origin);
+    }
+    run.train_loader.infinite = true;
+  }
   if (run.settings.eval_every > 0 && !run.eval_loader) {
     throw Error(":eval-every needs (defvar eval-loader (loader ...))", defrun.origin);
   }

@@ -30,7 +30,7 @@ std::optional<Metrics> Evaluator::evaluate(const States& states, int64_t step) {
     while (runner != nullptr && runner->under_way() > 0) finish_batch();
   };
 
-  loader_.start_epoch(0);
+  loader_.rewind();
   bool is_whole = false;
   while (stop_signal() == 0) {
     const data::Batch& batch = loader_.next(loader_.spec().batch_size);

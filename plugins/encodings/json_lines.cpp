@@ -113,6 +113,10 @@ struct JsonLines::State {
   std::vector<Flattener> flatteners;  // one for each column, so that their arrays last together
 
   void parse(std::string_view line) {
+    if (line_number == 1 && line.starts_with('[')) {
+      throw std::runtime_error(
+          "this is a JSON list; put each object on a line, as `jq -c '.[]'` does");
+    }
     element record;
     if (const auto failure = parser.parse(line.data(), line.size(), false).get(record)) {
       if (const char* kind = support::foreign_kind(line)) {

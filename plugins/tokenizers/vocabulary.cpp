@@ -42,16 +42,18 @@ Ids read_ids(const std::string& path) {
   try {
     json = nlohmann::json::parse(text_of(path, file));
   } catch (const nlohmann::json::exception& error) {
+    const std::string_view message = error.what();  // after a code in brackets
     fail(path, fmt::format("this must be encoder.json or vocab.json, but is not JSON: {}",
-                           std::string_view(error.what()).substr(0, 200)));
+                           message.substr(message.find(' ') + 1, 200)));
   }
   if (!json.is_object()) fail(path, "this must be a JSON object from tokens to their ids");
   Ids ids;
   std::vector<bool> is_taken(json.size());
   for (const auto& [token, id] : json.items()) {
     if (!id.is_number_unsigned() || id >= json.size() || is_taken[id]) {
-      fail(path, fmt::format("the token \"{}\" needs an id of its own, from 0 to {}", token,
-                             json.size() - 1));
+      fail(path,
+           fmt::format("the token \"{}\" needs an id of its own, from 0 to {}, not {:.40}", token,
+                       json.size() - 1, id.is_primitive() ? id.dump() : id.type_name()));
     }
     is_taken[id] = true;
     ids.emplace(token, id);

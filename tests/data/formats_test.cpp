@@ -134,6 +134,8 @@ TEST_F(Format, JsonlThatIsSomethingElseIsNamed) {
   EXPECT_EQ(failure_reading(holding("jsonl", "\xFF\xFE{\0}\0"s)), at + "UTF-16, not UTF-8 text");
   EXPECT_EQ(failure_reading(holding("jsonl", R"({"x": 1, "x": 2})")),
             "a, line 1, field :x: there is more than one column `x`");
+  EXPECT_THAT(failure_reading(holding("jsonl", "[\n{}]")),
+              StartsWith("a, line 1: this is a JSON list"));
   EXPECT_EQ(failure_reading(holding("jsonl.gz", "")), "a: the gzip data is truncated");
 }
 

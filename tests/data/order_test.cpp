@@ -116,7 +116,7 @@ TEST_P(Order, EachEpochHasItsOwnShuffleOfEveryRecord) {
   EXPECT_NE(first, elements_of(open(spec, 2).next(100)));
 
   Loader again = open(spec, 1);
-  again.start_epoch(1);
+  again.restore(again.position(100));
   EXPECT_EQ(elements_of(again.next(100)), second);
 }
 

@@ -98,7 +98,7 @@ TEST_F(Gpt2, AVocabularyThatIsNotWholeIsAnError) {
   EXPECT_EQ(complaint(merges_ + "c c\n"), "merges, line 10: \"cc\" is not a token of ids");
   EXPECT_EQ(complaint("a\n"), "merges, line 1: a merge must be two tokens, and no more");
   write_file("ids", R"({"a": 0, "b": 0})");
-  EXPECT_EQ(complaint(merges_), "ids: the token \"b\" needs an id of its own, from 0 to 1");
+  EXPECT_EQ(complaint(merges_), "ids: the token \"b\" needs an id of its own, from 0 to 1, not 0");
   write_file("ids", merges_);
   EXPECT_THAT(complaint(merges_), StartsWith("ids: this must be encoder.json or vocab.json"));
 }
@@ -153,6 +153,11 @@ TEST_F(Gpt2, PairsIgnoreThePromptAndThePadding) {
   EXPECT_EQ(elements_of(batch), (Ints{'a', 'b', end, end, 'x', 'y', 'z', 'z'}));
   EXPECT_EQ(elements_of(batch, 1), (Ints{-100, 'b', end, -100, -100, -100, 'z', 'z'}));
   EXPECT_EQ(Names(loader.files().begin(), loader.files().end()), (Names{"a", "ids", "merges"}));
+
+  write_file("a", R"({"q": [1, 2], "a": 42})");
+  EXPECT_EQ(failure_reading(spec),
+            "a, line 1, field :completion from \"a\": the value is neither text nor a list of ids; "
+            "put it in quotes");
 }
 
 TEST_F(Loading, BytesAreTheirOwnIds) {

@@ -51,6 +51,7 @@ class Run : public Command {
   int execute() override {
     train::exit_on_signals();
     const auto [plugins, experiment] = experiment_.load();
+    experiment->count_steps();
     check_steps(experiment->settings().steps);
     train::Phases phases;
     phases.finish("read, evaluate and differentiate");
