@@ -68,6 +68,7 @@ PIN(sx_call, operands, 8);
 PIN(sx_call, results, 16);
 PIN(sx_call, workspace, 24);
 PIN(sx_call, stream, 32);
+PIN(sx_call, fault, 40);
 
 PIN(sx_pack, size, 0);
 PIN(sx_pack, is_required, 4);
@@ -96,6 +97,7 @@ PIN(sx_device_options, threads, 4);
 PIN(sx_device_options, profile, 8);
 PIN(sx_device_options, target, 16);
 PIN(sx_device_options, cache_folder, 24);
+PIN(sx_device_options, local_rank, 32);
 
 PIN(sx_fault, size, 0);
 PIN(sx_fault, node, 8);
@@ -210,6 +212,17 @@ PIN(sx_sink, write, 32);
 PIN(sx_sink, flush, 40);
 PIN(sx_sink, commit, 48);
 
+PIN(sx_collective, size, 0);
+PIN(sx_collective, name, 8);
+PIN(sx_collective, open, 16);
+PIN(sx_collective, close, 24);
+PIN(sx_collective, gather, 32);
+PIN(sx_collective, broadcast, 40);
+PIN(sx_collective, connect, 48);
+PIN(sx_collective, copy, 56);
+PIN(sx_collective, start, 64);
+PIN(sx_collective, wait, 72);
+
 PIN(sx_host, size, 0);
 PIN(sx_host, abi_major, 4);
 PIN(sx_host, abi_minor, 8);
@@ -229,3 +242,5 @@ PIN(sx_plugin, pack_count, 72);
 PIN(sx_plugin, packs, 80);
 PIN(sx_plugin, tokenizer_count, 88);
 PIN(sx_plugin, tokenizers, 96);
+PIN(sx_plugin, collective_count, 104);
+PIN(sx_plugin, collectives, 112);

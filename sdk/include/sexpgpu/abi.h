@@ -195,6 +195,7 @@ typedef struct sx_call {
   /* On cuda, a CUstream that may be capturing: only enqueue work, and neither allocate nor wait.
    * Null on cpu, where the results must be there on return. */
   void* stream;
+  const void* fault; /* for a collective node: an f32 that is 1 once a check has failed, else 0 */
 } sx_call;
 
 typedef struct sx_kernel sx_kernel;
@@ -248,6 +249,7 @@ typedef struct sx_device_options {
   uint32_t profile;         /* nonzero to time each kernel */
   const char* target;       /* what follows the colon in the device's name, or "" */
   const char* cache_folder; /* for compiled kernels, not yet created; "" to keep none */
+  uint32_t local_rank;      /* picks among a machine's devices, where there is no target */
 } sx_device_options;
 
 /* The first SX_CHECK that failed. From that execution on, no state changes. */
@@ -478,6 +480,38 @@ typedef struct sx_sink {
   sx_status (*commit)(sx_writer*, const sx_error*); /* follows a flush; writes may go on */
 } sx_sink;
 
+/* Collectives --------------------------------------------------------------------------------- */
+
+/* A native node whose name starts with this is collective: the host claims it, and every rank must
+ * run it. So a back end runs each once, in the graph's order, and even after a fault. */
+#define SX_COLLECTIVE_PREFIX "sexpgpu/ranks:"
+
+typedef struct sx_group sx_group;
+
+/* Joins the processes of one launcher, which are its ranks. All make the same calls in the same
+ * order. One that exits without `close` makes the launcher end the others. */
+typedef struct sx_collective {
+  uint32_t size;
+  const char* name; /* that of the back end whose buffers it sums */
+  sx_status (*open)(sx_group** group, uint32_t* rank, uint32_t* ranks, const sx_error*);
+  void (*close)(sx_group*);
+
+  /* In the host's memory, and done on return. `all` gets each rank's `bytes` in turn. */
+  sx_status (*gather)(sx_group*, const void* own, void* all, size_t bytes, const sx_error*);
+  sx_status (*broadcast)(sx_group*, void* data, size_t bytes, const sx_error*); /* from rank 0 */
+
+  /* Comes once, just after the device is opened, and before any of the calls below. */
+  sx_status (*connect)(sx_group*, const sx_error*);
+
+  /* On device addresses, with a kernel's stream and under its rules. `start` begins to replace f32
+   * values with their sums over the ranks, while other kernels run; every rank gets the same bits.
+   * What follows `wait` on the stream sees the sums at that address. */
+  sx_status (*copy)(sx_group*, void* to, const void* from, size_t bytes, void* stream,
+                    const sx_error*);
+  sx_status (*start)(sx_group*, void* values, size_t count, void* stream, const sx_error*);
+  sx_status (*wait)(sx_group*, void* values, void* stream, const sx_error*);
+} sx_collective;
+
 /* Plugins ------------------------------------------------------------------------------------- */
 
 typedef struct sx_host {
@@ -501,6 +535,8 @@ typedef struct sx_plugin {
   const sx_pack* const* packs;
   uint32_t tokenizer_count;
   const sx_tokenizer* const* tokenizers;
+  uint32_t collective_count;
+  const sx_collective* const* collectives;
 } sx_plugin;
 
 /* The one symbol that a plugin exports. It returns null after reporting an error. */

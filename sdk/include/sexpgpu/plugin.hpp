@@ -34,6 +34,9 @@ class Plugin {
   void add(const sx_tokenizer& tokenizer) {
     tokenizers_.add(tokenizer, table_.tokenizers, table_.tokenizer_count);
   }
+  void add(const sx_collective& collective) {
+    collectives_.add(collective, table_.collectives, table_.collective_count);
+  }
 
   const sx_plugin* table() {
     table_.size = sizeof table_;
@@ -62,6 +65,7 @@ class Plugin {
   Offers<sx_sink> sinks_;
   Offers<sx_pack> packs_;
   Offers<sx_tokenizer> tokenizers_;
+  Offers<sx_collective> collectives_;
 };
 
 template <class Fill>
