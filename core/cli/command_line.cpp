@@ -13,6 +13,7 @@ namespace {
 constexpr const char* footer = R"(Environment:
   SEXPGPU_DEVICE              The device when --device is not given
   SEXPGPU_PLUGIN_PATH         Folders of plugins, separated by colons
+  SEXPGPU_PACKS_OFF           Kernel packs not to use, such as cudnn
   SEXPGPU_CACHE               Where compiled kernels are kept; empty to keep none
   NO_COLOR                    Turns colour off)";
 

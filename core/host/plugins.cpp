@@ -52,6 +52,14 @@ bool is_module_name(const std::string& name) {
       [&](const Kind* kind) { return name.starts_with(kind->subfolder + "/"); });
 }
 
+std::vector<std::string> listed_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  std::istringstream list(value != nullptr ? value : "");
+  std::vector<std::string> entries;
+  for (std::string entry; std::getline(list, entry, ':');) entries.push_back(entry);
+  return entries;
+}
+
 std::string read_text(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw Error(fmt::format("cannot read {}", path.string()));
@@ -143,10 +151,7 @@ Plugins::Plugins(const std::vector<fs::path>& folders, const fs::path& own_folde
     if (!folder.empty()) state_->folders.push_back(fs::absolute(folder).lexically_normal());
   };
   std::ranges::for_each(folders, search);
-  if (const char* listed = std::getenv("SEXPGPU_PLUGIN_PATH")) {
-    std::istringstream entries(listed);
-    for (std::string entry; std::getline(entries, entry, ':');) search(entry);
-  }
+  std::ranges::for_each(listed_in("SEXPGPU_PLUGIN_PATH"), search);
   search(own_folder);
 }
 
@@ -174,7 +179,10 @@ Backend Plugins::backend(const std::string& name) {
   for (const std::string& pack : state_->names(packs)) {
     if (pack.starts_with(name + "/")) state_->load(state_->locate(packs, pack));
   }
-  return {&table, state_->loaded_packs};
+  Backend backend{&table, state_->loaded_packs};
+  for (const std::string& unwanted : listed_in("SEXPGPU_PACKS_OFF"))
+    std::erase_if(backend.packs, [&](const sx_pack* pack) { return pack->name == unwanted; });
+  return backend;
 }
 
 const sx_encoding& Plugins::encoding(const std::string& name) {

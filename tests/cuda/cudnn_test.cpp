@@ -37,13 +37,17 @@ class CudnnPack : public Quickstart {
                 Pointwise(DoubleNear(tolerance), metric("interp", "train/loss")));
   }
 
-  static std::string kernels() { return sexpgpu("explain minimal.sx --device cuda --kernels").out; }
+  static std::string kernels(const std::string& before = "") {
+    return sexpgpu("explain minimal.sx --device cuda --kernels", before).out;
+  }
 };
 
 TEST_F(CudnnPack, RunsAttentionOnAPackedProjectionByDefault) {
   const std::string types = " bf16[4 16 2 16] bf16[4 16 2 16], by cudnn: causal";
   EXPECT_THAT(kernels(), HasSubstr("attention" + types));
   EXPECT_THAT(kernels(), HasSubstr("attention-backward" + types));
+  EXPECT_THAT(kernels("SEXPGPU_PACKS_OFF=other:cudnn"),
+              testing::AllOf(HasSubstr("cuBLASLt"), Not(HasSubstr("cudnn"))));
   EXPECT_THAT(run("cuda").err, Not(HasSubstr("warning")));
   expect_agreement(bf16_rounding);
 }
@@ -84,6 +88,21 @@ TEST_F(CudnnPack, ABundleForCudaCarriesThePackAndNeitherLlvmNorNvidiasLibraries)
   run("cuda");
   ASSERT_EQ(std::system("env -u SEXPGPU_DEVICE b/run.sh --steps 3 --out there >.log 2>&1"), 0);
   EXPECT_EQ(metric("there/metrics.jsonl", "train/loss"), metric("cuda", "train/loss"));
+}
+
+TEST_F(CudnnPack, ABundleCanCarryNvidiasLibrariesButNeverTheDriver) {
+  const Names carried{"libnvrtc.so.13", "libnvrtc-builtins.so.13.0", "libcublasLt.so.13",
+                      "libcudnn.so.9", "libcudnn_graph.so.9"};
+  const fs::path emulator = SEXPGPU_BUILD_FOLDER "/tests/cuda/libcuda-emulator.so";
+  fs::create_directory("toolkit");
+  for (const std::string& name : carried) fs::create_symlink(emulator, "toolkit/" + name);
+  fs::create_symlink(emulator, "toolkit/libcuda.so.1");
+  ASSERT_EQ(
+      sexpgpu("bundle minimal.sx --device cuda --nvidia -o b", "SEXPGPU_CUDA_PATH=$PWD/toolkit")
+          .err,
+      "");
+  EXPECT_THAT(names_in("b/lib"), testing::IsSupersetOf(carried));
+  EXPECT_FALSE(fs::exists("b/lib/libcuda.so.1"));
 }
 
 }  // namespace
