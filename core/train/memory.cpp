@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "core/base/error.hpp"
 #include "core/experiment/summary.hpp"
 

@@ -16,10 +16,10 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-// Everything that a checkpoint must carry: moments, a schedule, dropout and a shuffle that runs
-// over several epochs.
+// Everything that a checkpoint must carry: moments, a layer's buffers, a schedule, dropout and a
+// shuffle that runs over several epochs.
 constexpr const char* experiment = R"(
-(require "sexpgpu/nn" cross-entropy gpt)
+(require "sexpgpu/nn" batch-norm cross-entropy gpt sequential)
 (require "sexpgpu/optim" adamw cosine)
 (defvar seed 1)
 (defvar peak 0.01)
@@ -32,7 +32,7 @@ constexpr const char* experiment = R"(
 (defvar eval-loader (reader :shuffle false))
 (defun prepare (batch)
   (list :inputs (slice (field batch :ids) 1 0 4) :targets (slice (field batch :ids) 1 1 5)))
-(defvar model (gpt :vocab 8 :layers 1 :dim 8 :heads 1 :dropout 0.1))
+(defvar model (sequential (gpt :vocab 8 :layers 1 :dim 8 :heads 1 :dropout 0.1) (batch-norm 4)))
 (defun objective (prediction targets) (cross-entropy prediction targets :ignore ignored))
 (defvar optimizer (adamw :lr (cosine :peak peak :floor 0.001 :warmup 5)))
 (defrun :steps 1000000 :microbatches 2 :seed seed :clip-norm 1.0 :eval-every 6
