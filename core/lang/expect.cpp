@@ -26,7 +26,10 @@ bool is_whole(const Value& value) {
 }  // namespace
 
 void reject(const Value& value, std::string_view what, std::string_view wanted) {
-  throw Error(fmt::format("{} must be {}, not {}", what, wanted, show(value)));
+  const bool could_be_tensor =
+      wanted.starts_with("a tensor") && value.list() != nullptr && !value.is_nil();
+  throw Error(fmt::format("{} must be {}, not {}{}", what, wanted, show(value),
+                          could_be_tensor ? "; `tensor` or `stack` makes one of a list" : ""));
 }
 
 bool as_bool(const Value& value, std::string_view what) {
@@ -34,6 +37,12 @@ bool as_bool(const Value& value, std::string_view what) {
 }
 
 int64_t as_integer(const Value& value, std::string_view what) {
+  if (value.is<Tensor>()) {
+    throw Error(
+        fmt::format("{} must be known before the run, so it cannot be a tensor, {}; to index by a "
+                    "tensor, use `at` or `gather`",
+                    what, show(value)));
+  }
   if (!is_whole(value)) reject(value, what, "an integer");
   return value.is<int64_t>() ? *value.get_if<int64_t>() : int64_t(*value.get_if<double>());
 }
@@ -61,6 +70,11 @@ Keyword as_keyword(const Value& value, std::string_view what) {
 }
 
 Values as_list(const Value& value, std::string_view what) {
+  if (value.is<Tensor>()) {
+    throw Error(
+        fmt::format("{} must be a list, not {}; for a tensor, see `shape`, `at` and `unstack`",
+                    what, show(value)));
+  }
   return as<const List*>(value, what, "a list")->items;
 }
 
@@ -90,7 +104,7 @@ sx_dtype as_dtype(const Value& value, std::string_view what) {
 
 Shape as_shape(const Value& value, std::string_view what) {
   Shape shape;
-  for (const Value& size : as<const List*>(value, what, "a list of sizes")->items) {
+  for (const Value& size : as<const List*>(value, what, "a list of sizes, such as [2 3]")->items) {
     shape.push_back(as_size(size, fmt::format("each size in {}", what)));
   }
   return checked(shape);
@@ -132,7 +146,8 @@ const Shape& checked(const Shape& shape) {
 bool is_true(const Value& value) {
   if (value.is<Tensor>()) {
     throw Error(
-        fmt::format("a tensor ({}) has no value until the run, so it cannot be a test; use `where`",
+        fmt::format("a tensor ({}) has no value until the run, so it cannot be a test; use `where` "
+                    "for `if`, and `logical-and` for `and`",
                     show(value)));
   }
   return value.is<bool>() ? *value.get_if<bool>() : !value.is_nil();

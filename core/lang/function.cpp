@@ -25,7 +25,25 @@ Signature::Option parse_option(const Value& form) {
   return {name, name, parts[1]};
 }
 
-// Where a function takes keywords, its optional parameters can be named by keyword too.
+// A function written in the language may be given its optional parameters by keyword.
+bool takes_keywords(const Function& function) {
+  const Signature& signature = *function.signature;
+  const bool is_builtin = function.native != nullptr || function.special_form != nullptr;
+  return !signature.keys.empty() ||
+         (!signature.optional.empty() && signature.rest == nullptr && !is_builtin);
+}
+
+// Without &key, any other keyword is an ordinary value.
+bool starts_keywords(const Function& function, Values arguments) {
+  if (!takes_keywords(function) || arguments.size() < 2 || !arguments[0].is<Keyword>())
+    return false;
+  const auto is_named = [&](const Signature::Option& option) {
+    return same_atom(arguments[0], Keyword{option.keyword});
+  };
+  return !function.signature->keys.empty() ||
+         std::ranges::any_of(function.signature->optional, is_named);
+}
+
 std::vector<std::string> keywords_of(const Signature& signature) {
   std::vector<std::string> names;
   for (const auto& option : signature.optional) names.push_back(':' + *option.keyword);
@@ -50,7 +68,9 @@ void check_keywords(Interpreter& interpreter, const Function& function, Values p
     const auto* key = pairs[i].get_if<Keyword>();
     if (key == nullptr) {
       throw Error(
-          fmt::format("expected a keyword, not {}, in {}", show(pairs[i]), usage(function)));
+          fmt::format("{} is an argument too many for {}; a shape or several axes go in one list, "
+                      "and any option after its :keyword",
+                      show(pairs[i]), usage(function)));
     }
     const auto is_named = [&](const auto& option) { return option.keyword == key->name; };
     if (std::ranges::none_of(function.signature->keys, is_named) &&
@@ -123,7 +143,7 @@ void check_argument_count(const Function& function, size_t count) {
   const Signature& signature = *function.signature;
   const size_t fewest = signature.required.size();
   const size_t most = fewest + signature.optional.size();
-  const bool is_open = signature.rest != nullptr || !signature.keys.empty();
+  const bool is_open = signature.rest != nullptr || takes_keywords(function);
   if (count >= fewest && (is_open || count <= most)) return;
   const size_t bound = count < fewest ? fewest : most;
   const char* how = fewest == most && !is_open ? "" : count < fewest ? "at least " : "at most ";
@@ -140,15 +160,13 @@ Scope bind_arguments(Interpreter& interpreter, const Function& function, Values 
     arguments = arguments.subspan(1);
   }
 
-  const bool takes_keywords = !signature.keys.empty();
   std::span<const Signature::Option> unfilled = signature.optional;
-  while (!unfilled.empty() && !arguments.empty()) {
-    if (takes_keywords && arguments.size() > 1 && arguments.front().is<Keyword>()) break;
+  while (!unfilled.empty() && !arguments.empty() && !starts_keywords(function, arguments)) {
     scope = heap.bind(scope, unfilled.front().variable, arguments.front());
     unfilled = unfilled.subspan(1);
     arguments = arguments.subspan(1);
   }
-  if (takes_keywords) check_keywords(interpreter, function, arguments, unfilled);
+  if (takes_keywords(function)) check_keywords(interpreter, function, arguments, unfilled);
 
   const auto bind_option = [&](const Signature::Option& option) {
     const Value* given = find_value(arguments, Keyword{option.keyword});

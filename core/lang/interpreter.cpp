@@ -8,11 +8,21 @@
 namespace sx::lang {
 namespace {
 
-[[noreturn]] void reject_callee(const Value& callee) {
-  if (callee.is_number() || callee.is<String>() || callee.is<Keyword>()) {
-    throw Error(show(callee) + " is not a function; a list is written [a b] or (list a b)");
+std::string_view advice_on_callee(const Value& callee, Values arguments) {
+  if (!arguments.empty() && arguments[0].function() != nullptr) {
+    return "; the operator comes first, as in (+ a b)";
   }
-  throw Error(show(callee) + " is not a function");
+  if (callee.is<Tensor>()) return "; index it as (at x i), or drop the parentheses around it";
+  if (callee.list() != nullptr) return "; give its items one by one, or with `apply`";
+  if (callee.is_number() || callee.is<String>() || callee.is<Keyword>()) {
+    return "; a list is written [a b] or (list a b), and a call (f a b)";
+  }
+  return "";
+}
+
+[[noreturn]] void reject_callee(const Value& callee, Values arguments) {
+  throw Error(
+      fmt::format("{} is not a function{}", show(callee), advice_on_callee(callee, arguments)));
 }
 
 }  // namespace
@@ -111,7 +121,7 @@ Value Interpreter::call(const Value& callee, Values arguments, Site site) {
 
 Value Interpreter::call_function(const Value& callee, Values arguments) {
   const Function* function = callee.function();
-  if (function == nullptr) reject_callee(callee);
+  if (function == nullptr) reject_callee(callee, arguments);
   if (function->is_macro || function->special_form != nullptr) {
     throw Error(
         fmt::format("`{}` is syntax, not a function; wrap it in a lambda", *function->name));
@@ -124,7 +134,7 @@ Value Interpreter::call_function(const Value& callee, Values arguments) {
 // When a library calls a layer, as `sequential` does, the form that made the layer answers for it.
 Value Interpreter::call_record(const Record& record, Values arguments) {
   const Value forward = record["call"];
-  if (forward.is_nil()) reject_callee(&record);
+  if (forward.is_nil()) reject_callee(&record, arguments);
   const bool by_user = !frames_.empty() && frames_.back().site->in_library == 0;
   const Site site = by_user ? nullptr : user_origin(record.origin);
   return blaming(site, [&] { return call(forward, arguments, site); });

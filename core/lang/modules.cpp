@@ -10,6 +10,7 @@
 #include "core/host/plugins.hpp"
 #include "core/lang/builtins.hpp"
 #include "core/lang/diagnostic.hpp"
+#include "core/lang/habits.hpp"
 #include "core/lang/limits.hpp"
 #include "core/lang/reader.hpp"
 
@@ -205,6 +206,9 @@ std::string Modules::explain_unknown(Symbol symbol, Scope scope) {
   const std::string& name = *symbol.name;
   if (const auto module = provider_of(symbol.name)) {
     return fmt::format("`{0}` is in \"{1}\"; add (require \"{1}\" {0})", name, *module);
+  }
+  if (const std::string advice = advice_on_habit(name); !advice.empty()) {
+    return fmt::format("unknown name `{}`{}", name, advice);
   }
   std::vector<std::string> known;
   for (const auto* names :

@@ -126,7 +126,8 @@ class Reader {
     const Position start = at_;
     for (size_t i = 0; i < prefix.size(); ++i) take();
     if (!skip_blanks() || is_one_of(rest_.front(), ")]")) {
-      fail(start, fmt::format("nothing follows this {}", prefix));
+      fail(start, fmt::format("nothing follows this {}{}", prefix,
+                              prefix == "'" ? "; a string takes double quotes" : ""));
     }
     const Value form = read_form(depth + 1);
     return heap_.list({Symbol{intern(name)}, form}, site_since(start));

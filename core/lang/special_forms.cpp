@@ -46,13 +46,28 @@ Value progn_form(Interpreter& interpreter, Values forms, Scope scope) {
   return interpreter.evaluate_all(forms, scope);
 }
 
+// A value of `let`. `inner` has the earlier bindings, which it does not see.
+Value evaluate_beside(Interpreter& interpreter, const Value& form, Scope outer, Scope inner) {
+  try {
+    return interpreter.evaluate(form, outer);
+  } catch (const Error& error) {
+    for (const Binding* earlier = inner.locals; earlier != outer.locals; earlier = earlier->outer) {
+      const std::string unknown = fmt::format("unknown name `{}`", *earlier->name);
+      if (!std::string_view(error.what()).starts_with(unknown)) continue;
+      throw Error(unknown + "; for a binding to see the earlier ones, use `let*`", error.origin);
+    }
+    throw;
+  }
+}
+
 template <bool in_sequence>
 Value let_form(Interpreter& interpreter, Values forms, Scope outer) {
   Scope inner = outer;
   for (const Value& binding : as_list(forms[0], "the bindings")) {
     const Values parts = one_or_many(binding);
-    if (parts.size() != 2) reject(binding, "each binding", "(name value)");
-    const Value value = interpreter.evaluate(parts[1], in_sequence ? inner : outer);
+    if (parts.size() != 2) reject(binding, "each binding", "(name value), as in (let ((x 1)) ...)");
+    const Value value = in_sequence ? interpreter.evaluate(parts[1], inner)
+                                    : evaluate_beside(interpreter, parts[1], outer, inner);
     inner = bind_pattern(interpreter, inner, parts[0], value);
   }
   return interpreter.evaluate_all(forms.subspan(1), inner);
@@ -79,6 +94,9 @@ Value lambda_form(Interpreter& interpreter, Values forms, Scope scope) {
 
 template <bool is_macro>
 Value define_function(Interpreter& interpreter, Values forms, Scope scope) {
+  if (forms[0].list() != nullptr) {
+    reject(forms[0], "what is defined", "a name, as in (defun f (x) ...)");
+  }
   const Symbol symbol = as_symbol(forms[0], "what is defined");
   Function function = closure(interpreter, symbol.name, forms.subspan(1), scope);
   function.is_macro = is_macro;

@@ -167,6 +167,12 @@ TEST(Gradients, InSeveralArgumentsAndInLists) {
       tensors);
 }
 
+TEST(Arguments, AnOptionalAxisMayBeNamed) {
+  expect_values({{"(shape (concat [x x] :axis 1))", "[3 8]"},
+                 {"(defun f (&optional a b) [a b]) [(f :b 1) (f :c 1)]", "[[nil 1] [:c 1]]"}},
+                tensors);
+}
+
 TEST(Random, DrawsHaveTheirDistribution) {
   expect_values(
       {{"(let ((n (random-integers [1000] -2 3))) (stack [(min n) (max n)]))", "i32[2] -2 2"},

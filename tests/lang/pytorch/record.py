@@ -252,7 +252,10 @@ def cases() -> list[tuple[str, str]]:
             found.append((f"({ours} {x} {axis})", f"{theirs}({x}, {axis})"))
     for equation, *names in rows(EQUATIONS):
         found.append(
-            (f'(einsum "{equation}" {" ".join(names)})', f'einsum("{equation}", {", ".join(names)})')
+            (
+                f'(einsum "{equation}" {" ".join(names)})',
+                f'einsum("{equation}", {", ".join(names)})',
+            )
         )
     for line in filter(None, OTHERS.splitlines()):
         ours, theirs = line.split(" | ")
@@ -278,7 +281,9 @@ def main() -> None:
     for name, numbers in INPUTS.items():
         scope[name] = torch.as_tensor(numbers, dtype=torch.float64).requires_grad_()
         variables[name] = {name: scope[name]}
-        lines.append(f"(defvar {name} (parameter (zeros [{' '.join(map(str, scope[name].shape))}])))")
+        lines.append(
+            f"(defvar {name} (parameter (zeros [{' '.join(map(str, scope[name].shape))}])))"
+        )
     for name, (ours, layer) in LAYERS.items():
         scope[name] = layer
         variables[name] = {}
