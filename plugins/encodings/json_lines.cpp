@@ -163,7 +163,7 @@ void JsonLines::next(sx_block& block) {
 sx_array JsonLines::read(uint32_t column) {
   const element value = state_->values.at(column);
   if (std::string_view text; value.get(text) == simdjson::SUCCESS) {
-    return {SX_STORED_TEXT, 1, {std::ssize(text)}, text.data()};
+    return {SX_STORED_TEXT, 1, {std::ssize(text)}, std::span(text).data()};
   }
   return state_->flatteners.at(column).flatten(value);
 }

@@ -9,7 +9,8 @@ struct Reader : sx::encodings::ArrayFile {
   static constexpr const char* unit = "byte";
 
   explicit Reader(const char* path) : ArrayFile(path, "text") {
-    array_ = {SX_STORED_TEXT, 1, {std::ssize(file_.bytes())}, file_.bytes().data()};
+    const std::span<const char> bytes = file_.bytes();
+    array_ = {SX_STORED_TEXT, 1, {std::ssize(bytes)}, bytes.data()};
   }
 };
 

@@ -44,7 +44,7 @@ BareTokens::BareTokens(const char* path, sx_storage storage) : ArrayFile(path, "
     throw std::runtime_error(fmt::format("its {} bytes are not a whole number of {}-byte tokens",
                                          file.size(), size_of(storage)));
   }
-  array_ = {storage, 1, {std::ssize(file) / size_of(storage)}, file.data()};
+  array_ = {storage, 1, {std::ssize(file) / size_of(storage)}, std::span(file).data()};
 }
 
 Shard::Shard(const char* path) : ArrayFile(path, "tokens") {
