@@ -264,6 +264,7 @@ struct cudnnContext {
   cudaStream_t stream = nullptr;
 };
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 size_t cudnnGetVersion() { return CUDNN_VERSION; }
 const char* cudnnGetErrorString(cudnnStatus_t) { return "an emulated error"; }
 void cudnnGetLastErrorString(char* message, size_t size) {
@@ -335,3 +336,4 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     return CUDNN_STATUS_BAD_PARAM;
   }
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
