@@ -1,5 +1,11 @@
+option(SEXPGPU_CPU "Build the cpu device, which needs LLVM" ON)
+
 add_subdirectory(common)
-add_subdirectory(cpu)
+if(SEXPGPU_CPU)
+  add_subdirectory(cpu)
+else()
+  add_custom_target(plugin-devices-cpu)  # that tests depend on
+endif()
 add_subdirectory(interp)
 if(TARGET sexpgpu-cuda-headers)
   add_subdirectory(cuda)
