@@ -9,6 +9,7 @@ namespace {
 constexpr size_t most_members = 32;
 constexpr int most_group_cost = 1024;
 constexpr size_t most_siblings_tried = 4;
+constexpr int most_added_cost = 7;  // of two additions, with their casts and reshapes
 
 bool stands_alone(sx_op op) { return op >= SX_CUMSUM && op != SX_MATMUL && op != SX_GATHER; }
 bool is_heavy(sx_op op) { return op == SX_MATMUL || op == SX_COMPOSITE || op == SX_LOOP; }
@@ -124,6 +125,9 @@ class Fuser {
     if (own.count != group.count && (!is_per_row || has_product)) return false;
     if (own.columns != 0 && group.columns != 0 && own.columns != group.columns) return false;
     if (has_product && flow_[id].fold == Fold::each_row) return false;
+    const bool is_addition =
+        !is_reduction(flow_[id].op) && fusion_.roots.cost[id] <= most_added_cost;
+    if (has_product && flow_.target->products_only_add && !is_addition) return false;
 
     return std::ranges::all_of(reads, [&](const Read& read) {
       if (fusion_.group_of[read.root] != number) return true;

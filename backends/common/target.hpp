@@ -24,6 +24,10 @@ struct Target {
   // Whether a product casts an input as it packs it, which saves a copy of each weight.
   bool products_cast_inputs = false;
 
+  // Whether a product is a library's, which can add a term or two to its result and no more. Other
+  // work is then left to fuse with what follows.
+  bool products_only_add = false;
+
   // Into at most how many parts, summed afterwards, to cut the depth of a product of these extents.
   std::function<int64_t(const Extents&)> depth_parts = [](const Extents&) { return 1; };
 

@@ -35,6 +35,8 @@ class Device {
   Device& operator=(const Device&) = delete;
   ~Device() { gpu_.wait_quietly(); }
 
+  int64_t capacity() const { return gpu_.capacity(); }
+
   void* allocate(size_t bytes) {
     gpu_.enter();
     const Memory memory = gpu_.allocate(bytes);

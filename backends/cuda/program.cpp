@@ -107,6 +107,7 @@ Program make_program(const sx_program& program) {
   const Target target{
       .choose_block = choose_block,
       .claims_attention = [](const sx_graph&, Id) { return false; },
+      .products_only_add = true,
       .extra_bytes =
           [](const Plan& plan) { return arrange(plan).working_bytes() - plan.arena_bytes; },
   };

@@ -90,6 +90,35 @@ TEST(CudaDevice, CapturesAStepWithItsPacksOnceAndPostsEachResult) {
   EXPECT_EQ(Copy::calls, 2);  // to warm up, and under capture
 }
 
+// Pages that nothing touches cost the emulator nothing. Its fresh memory holds 255s.
+TEST(CudaDevice, IndexesPastFourBillionElements) {
+  const Type table(SX_U8, {70'000, 65'536});
+  const ir::Graph graph = trace({table}, [](const Terms& in) {
+    ir::Builder& builder = in[0].builder;
+    const Id last = builder.integers({SX_I32, {1}}, {69'999});
+    return Ids{builder.scatter_add(in[0], last, builder.full({SX_U8, {1, 65'536}}, 8))};
+  });
+  const ir::Graph reader = trace({table}, [](const Terms& in) {
+    return Ids{in[0].builder.slice(in[0], {0, 65'535}, {70'000, 1})};
+  });
+  host::Device device(find_backend("cuda"), {});
+  const host::Buffer state = device.allocate(table.bytes()), column = device.allocate(70'000);
+  device.execute(device.compile(graph, 1), {state.get()}, {state.get()});
+  device.execute(device.compile(reader), {state.get()}, {column.get()});
+  std::string found(70'000, 0);
+  device.download(found.data(), column, found.size());
+  EXPECT_EQ(found.find_first_not_of(char(255)), 69'999);
+  EXPECT_EQ(found.back(), 7);
+}
+
+TEST(CudaDevice, SaysWhatToDoWhenMemoryRunsOut) {
+  host::Device device(find_backend("cuda"), {});
+  EXPECT_THAT(
+      [&] { device.allocate(size_t{9} << 30); },
+      testing::ThrowsMessage<std::exception>(HasSubstr(
+          "9216.0 MiB more is needed, and 8192.0 MiB of 8192.0 MiB is free. Pass --memory-limit")));
+}
+
 TEST(CudaDevice, UploadsMoreThanItsPinnedMemoryHolds) {
   host::Device device(find_backend("cuda"), {});
   std::string sent(size_t{27} << 20, 0);

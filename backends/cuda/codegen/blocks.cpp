@@ -63,7 +63,9 @@ int64_t choose_columns(const Kernel& kernel) {
   const int64_t vectors = divide_up(columns, lanes);
   int64_t most = usual_threads;
   if (!sweep.column_folds.empty()) {
-    most = sweep.stores.empty() ? 8 : warp_size;  // a tall block leaves fewer parts
+    // A tall block leaves fewer parts. Where those are being combined, a narrow one makes more
+    // blocks.
+    most = sweep.stores.empty() && vectors < blocks_to_fill ? 8 : warp_size;
   } else if (!sweep.total_folds.empty() && kernel.extents[row] == 1) {
     most *= std::max<int64_t>(8, vectors / (usual_threads * blocks_to_fill));
   }

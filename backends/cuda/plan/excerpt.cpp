@@ -42,10 +42,6 @@ Store Excerpt::copy(const Store& store) {
   return {argument(source_.step.buffers[store.argument]), copy(store.value), copy(store.index)};
 }
 
-BlockFold Excerpt::copy(const BlockFold& fold) {
-  return {fold.op, copy(fold.term), argument(source_.step.buffers[fold.argument])};
-}
-
 Index Excerpt::position(const Matrix& matrix) const {
   const ExprPool pool(job_.kernel.extents);
   return Index{matrix.offset} + pool.flatten({axis::batch}) * matrix.batch_stride +

@@ -13,7 +13,6 @@ class Excerpt {
   backend::ExprId copy(backend::ExprId id);
   backend::Index copy(const backend::Index& index);
   backend::Store copy(const backend::Store& store);
-  backend::BlockFold copy(const backend::BlockFold& fold);
   bool has_copied(backend::ExprId id) const { return copies_.contains(id); }
 
   // The position of the sweep's element in a row-major matrix.

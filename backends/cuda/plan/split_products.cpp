@@ -30,6 +30,8 @@ class Splitter {
         out_(out) {}
 
   void run() {
+    if (sweep_ != Sweep{.product = product_, .stores = sweep_.stores, .block = sweep_.block})
+      throw std::logic_error("a product's kernel does more than store");
     Matmul matmul{extents_[batch], extents_[row], extents_[column],
                   extents_[depth], dtype_,        dtype_};
     matmul.a = operand(product_.a, row, depth);
@@ -153,19 +155,15 @@ class Splitter {
         matmul.bias = pack(*epilogue.bias, epilogue.dtype, segment, column);
     }
     add_matmul(matmul);
-    if (sweep != Sweep{.block = sweep.block}) out_.push_back(std::move(rest).finish(sweep));
+    if (!sweep.stores.empty()) out_.push_back(std::move(rest).finish(sweep));
     return true;
   }
 
   Sweep copy_sweep(Excerpt& rest, const Store* except) const {
-    if (!sweep_.passes.empty() || extents_[segment] > 1)
-      throw std::logic_error("a product's kernel has more than pointwise work and block folds");
-    Sweep sweep{.block = sweep_.block};
+    Sweep sweep;
     for (const Store& store : sweep_.stores) {
       if (&store != except) sweep.stores.push_back(rest.copy(store));
     }
-    for (const BlockFold& fold : sweep_.column_folds) sweep.column_folds.push_back(rest.copy(fold));
-    for (const BlockFold& fold : sweep_.total_folds) sweep.total_folds.push_back(rest.copy(fold));
     return sweep;
   }
 

@@ -83,6 +83,8 @@ Gpu::Gpu(int ordinal) : ordinal_(ordinal) {
   enter();
   stream_ = own(SX_NVIDIA(driver, cuStreamDestroy),
                 [](auto* it) { SX_DRIVER(cuStreamCreate, it, CU_STREAM_NON_BLOCKING); });
+  size_t total = 0;
+  SX_DRIVER(cuMemGetInfo, &capacity_, &total);
 }
 
 void Gpu::enter() const { SX_DRIVER(cuCtxSetCurrent, context_.get()); }

@@ -52,6 +52,9 @@ class Gpu {
   int architecture() const { return architecture_; }
   CUstream stream() const { return stream_.get(); }
 
+  // The bytes that were free when it was opened.
+  int64_t capacity() const { return int64_t(capacity_); }
+
   void wait() const;
   // For destructors. A failure is sticky, so the next call reports it.
   void wait_quietly() const noexcept;
@@ -63,6 +66,7 @@ class Gpu {
  private:
   int ordinal_;
   int architecture_;
+  size_t capacity_ = 0;
   Owned<CUcontext> context_;
   Owned<CUstream> stream_;
 };

@@ -52,7 +52,7 @@ int64_t setting(const char* variable, int64_t otherwise) {
   return text == nullptr ? otherwise : std::stoll(text);
 }
 
-int64_t total_memory() { return setting("EMULATED_MEMORY", int64_t{4} << 30); }
+int64_t total_memory() { return setting("EMULATED_MEMORY", int64_t{8} << 30); }
 
 int64_t free_memory() {
   int64_t left = total_memory();
@@ -70,8 +70,10 @@ std::byte* allocate(size_t bytes) {
             "the emulator cannot map its memory");
   }
   next_offset += (bytes / gap + 2) * gap;
-  allocations[start] = {
-      start, bytes, {static_cast<Mark*>(std::calloc(bytes, sizeof(Mark))), std::free}};
+  const size_t mark_bytes = bytes * sizeof(Mark);
+  auto* marks = static_cast<Mark*>(mmap(nullptr, mark_bytes, PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  allocations[start] = {start, bytes, {marks, [=](Mark* it) { munmap(it, mark_bytes); }}};
   return start;
 }
 
