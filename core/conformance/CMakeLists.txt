@@ -1,4 +1,4 @@
-set(checks attention loop matmul pointwise random reduction state view)
+set(checks aligned attention loop matmul pointwise random reduction state view)
 list(TRANSFORM checks REPLACE "(.+)" "checks/\\1.cpp")
 
 sexpgpu_add_library(sexpgpu-conformance

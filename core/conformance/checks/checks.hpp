@@ -22,6 +22,7 @@ std::span<const Check> pointwise_checks();
 std::span<const Check> view_checks();
 std::span<const Check> reduction_checks();
 std::span<const Check> matmul_checks();
+std::span<const Check> aligned_checks();
 std::span<const Check> loop_checks();
 std::span<const Check> state_checks();
 std::span<const Check> attention_checks();
