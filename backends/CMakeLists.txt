@@ -4,7 +4,7 @@ add_subdirectory(common)
 if(SEXPGPU_CPU)
   add_subdirectory(cpu)
 else()
-  add_custom_target(plugin-devices-cpu)  # that tests depend on
+  add_custom_target(plugin-devices-cpu)  # that test-backends depends on
 endif()
 add_subdirectory(interp)
 if(TARGET sexpgpu-cuda-headers)

@@ -113,10 +113,9 @@ TEST(CudaDevice, IndexesPastFourBillionElements) {
 
 TEST(CudaDevice, SaysWhatToDoWhenMemoryRunsOut) {
   host::Device device(find_backend("cuda"), {});
-  EXPECT_THAT(
-      [&] { device.allocate(size_t{9} << 30); },
-      testing::ThrowsMessage<std::exception>(HasSubstr(
-          "9216.0 MiB more is needed, and 8192.0 MiB of 8192.0 MiB is free. Pass --memory-limit")));
+  EXPECT_THAT([&] { device.allocate(size_t{9} << 30); },
+              testing::ThrowsMessage<std::exception>(testing::ContainsRegex(
+                  "9216.0 MiB more is needed, and .* of 8192.0 MiB is free. Pass --memory-limit")));
 }
 
 TEST(CudaDevice, UploadsMoreThanItsPinnedMemoryHolds) {

@@ -98,20 +98,18 @@ void many_equal_updates_some_of_which_depend_on_others(const Target& device) {
   expect_agreement(device, c, states.size());
 }
 
+constexpr Check table[] = {
+    {"products with a bias and a residual", products_with_a_bias_and_a_residual},
+    {"a product added to what a loop carries", a_product_added_to_what_a_loop_carries},
+    {"a head over an odd vocabulary with its gradients",
+     a_head_over_an_odd_vocabulary_with_its_gradients},
+    {"rows of many widths in bf16", rows_of_many_widths_in_bf16},
+    {"heads joined and split along whole vectors", heads_joined_and_split_along_whole_vectors},
+    {"many equal updates some of which depend on others",
+     many_equal_updates_some_of_which_depend_on_others}};
+
 }  // namespace
 
-std::span<const Check> aligned_checks() {
-  static constexpr auto checks = std::to_array<Check>({
-      {"products with a bias and a residual", products_with_a_bias_and_a_residual},
-      {"a product added to what a loop carries", a_product_added_to_what_a_loop_carries},
-      {"a head over an odd vocabulary with its gradients",
-       a_head_over_an_odd_vocabulary_with_its_gradients},
-      {"rows of many widths in bf16", rows_of_many_widths_in_bf16},
-      {"heads joined and split along whole vectors", heads_joined_and_split_along_whole_vectors},
-      {"many equal updates some of which depend on others",
-       many_equal_updates_some_of_which_depend_on_others},
-  });
-  return checks;
-}
+std::span<const Check> aligned_checks() { return table; }
 
 }  // namespace sx::conformance
