@@ -46,6 +46,14 @@ const Settings& Experiment::settings() const { return traced_->file.settings; }
 
 const std::vector<State>& Experiment::states() const { return traced_->states; }
 
+std::vector<State> Experiment::parameters() const {
+  std::vector<State> kept = states();
+  std::erase_if(kept, [](const State& state) { return !state.is_parameter; });
+  return kept;
+}
+
+std::optional<HuggingFace> Experiment::hugging_face() const { return hugging_face_of(*traced_); }
+
 const data::LoaderSpec& Experiment::train_loader() const { return traced_->file.train_loader; }
 
 const std::optional<data::LoaderSpec>& Experiment::eval_loader() const {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/data/spec.hpp"
+#include "core/experiment/hugging_face.hpp"
 #include "core/ir/graph.hpp"
 
 namespace sx::host {
@@ -11,6 +12,12 @@ class Plugins;
 }
 
 namespace sx::experiment {
+
+// How starting weights may differ from the model.
+struct PartialLoad {
+  bool takes_what_fits = false;
+  std::vector<std::string> left_out;  // globs of names, in the model or in the file
+};
 
 // What `defrun` says.
 struct Settings {
@@ -23,6 +30,7 @@ struct Settings {
   int64_t checkpoint_every = 0;  // 0: by the clock
   std::optional<double> clip_norm;
   std::optional<std::filesystem::path> weights;
+  PartialLoad partial;
 };
 
 // A tensor that lasts from step to step.
@@ -53,6 +61,8 @@ class Experiment {
 
   const Settings& settings() const;
   const std::vector<State>& states() const;
+  std::vector<State> parameters() const;
+  std::optional<HuggingFace> hugging_face() const;
   const data::LoaderSpec& train_loader() const;
   const std::optional<data::LoaderSpec>& eval_loader() const;
   const std::optional<data::TokenizerSpec>& tokenizer() const;
@@ -67,6 +77,15 @@ class Experiment {
   // Fields are [records ...]. Each metric has two f32[] outputs, a sum and its weight: over all
   // batches, the metric is the total of the one over the total of the other.
   Program link_evaluation(int64_t records);
+
+  // The model as in evaluation: from (parameters..., ids[1 length]) to f32 logits, which are
+  // [1 length vocab], or [1 vocab] if it predicts only what follows them all. `length` is the
+  // context, or as little as `needed` if the model allows. The context defaults to the model's part
+  // of that name, else to the length that it trains on.
+  ir::Graph link_language_model(std::optional<int64_t> context, int64_t needed);
+
+  // The file's `tokenizer`, else the one that the training data goes through.
+  data::TokenizerSpec sampling_tokenizer() const;
 
   const Traced& traced() const { return *traced_; }
   Traced& traced() { return *traced_; }

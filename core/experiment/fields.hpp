@@ -45,4 +45,16 @@ class Fields {
   const lang::Record& record_;
 };
 
+// Converts a list of values, or one alone.
+template <class Convert>
+auto each(Convert convert) {
+  return [=](const lang::Value& value, std::string_view what) {
+    std::vector<std::decay_t<decltype(convert(value, what))>> items;
+    for (const lang::Value& item : lang::one_or_many(value)) {
+      items.push_back(convert(item, fmt::format("each of {}", what)));
+    }
+    return items;
+  };
+}
+
 }  // namespace sx::experiment

@@ -94,6 +94,9 @@ Forward trace_forward(Interpreter& interpreter, const RunFile& file, const data:
   const Value batch = make_batch(interpreter, loader, records, forward.fields);
   const Example example = interpreter.blaming(
       file.prepare.origin, [&] { return prepare(interpreter, file.prepare, batch); });
+  for (const Value& input : one_or_many(example.inputs)) {
+    forward.model_inputs.push_back(as_tensor(input, ":inputs").type());
+  }
   const Value prediction = interpreter.blaming(file.model.origin, [&] {
     return call(interpreter, file.model, one_or_many(example.inputs));
   });

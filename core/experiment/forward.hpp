@@ -6,7 +6,8 @@
 namespace sx::experiment {
 
 struct Forward {
-  ir::Ids fields;                  // a new input for each of the loader's
+  ir::Ids fields;  // a new input for each of the loader's
+  std::vector<Type> model_inputs;
   std::vector<std::string> names;  // of the metrics, "loss" first
   ir::Ids metrics;                 // each an f32[]
 };

@@ -215,4 +215,20 @@ Program link_evaluation(const Traced& traced, const Pass& pass) {
   return program;
 }
 
+ir::Graph link_inference(const Traced& traced, Id input, Id output) {
+  Linker linker(traced);
+  const lang::Trace& trace = linker.trace;
+  for (size_t i = 0; i < traced.states.size(); ++i) {
+    if (traced.states[i].is_parameter) linker.add_inputs({traced.state_inputs[i]});
+  }
+  linker.add_inputs({input});
+  const auto integer = [&](int64_t value) {
+    return linker.builder.integers({SX_I64, {}}, {value});
+  };
+  linker.bound[trace.seed] = integer(traced.file.settings.seed);
+  linker.bound[trace.step] = integer(trace.late_constants.at(trace.total_steps));
+  const Ids needed = trace.builder.inputs_of({output});
+  return linker.finish(linker.call({"inference", trace.builder.extract(needed, {output}), needed}));
+}
+
 }  // namespace sx::experiment

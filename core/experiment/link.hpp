@@ -9,4 +9,7 @@ ir::Graph link_initialization(const Traced& traced, bool with_parameters);
 Program link_step(const Traced& traced);
 Program link_evaluation(const Traced& traced, const Pass& pass);
 
+// From (parameters..., input) to `output`, both nodes of the trace, as after the last step.
+ir::Graph link_inference(const Traced& traced, Id input, Id output);
+
 }  // namespace sx::experiment

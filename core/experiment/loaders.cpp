@@ -13,18 +13,6 @@ namespace {
 
 using namespace lang;
 
-// Converts a list of values, or one alone.
-template <class Convert>
-auto each(Convert convert) {
-  return [=](const Value& value, std::string_view what) {
-    std::vector<std::decay_t<decltype(convert(value, what))>> items;
-    for (const Value& item : one_or_many(value)) {
-      items.push_back(convert(item, fmt::format("each of {}", what)));
-    }
-    return items;
-  };
-}
-
 std::string encoding_by_extension(const Fields& files, const std::string& pattern) {
   constexpr std::pair<std::string_view, const char*> known[] = {{".jsonl", "jsonl"},
                                                                 {".ndjson", "jsonl"},

@@ -34,6 +34,10 @@ Settings to_settings(const Record& run) {
   }
   if (fields.has("weights"))
     settings.weights = file_named(fields.folder(), fields.read("weights", as_string));
+  settings.partial.takes_what_fits = same_atom(run["partial"], true);
+  if (fields.has("partial") && !settings.partial.takes_what_fits) {
+    settings.partial.left_out = fields.read("partial", each(as_string));
+  }
   if (fields.has("clip-norm")) {
     settings.clip_norm = fields.read("clip-norm", as_number);
     if (!(*settings.clip_norm > 0)) fields.fail(":clip-norm must be above 0");

@@ -60,7 +60,7 @@ Pass trace_pass(Traced& traced, Trace::Phase phase, const data::LoaderSpec& load
   if (traced.file.settings.precision == SX_BF16) {
     values = ir::with_bf16_products(trace.builder, values);
   }
-  return {forward.fields, forward.names};
+  return {forward.fields, forward.names, forward.model_inputs};
 }
 
 void trace_training(Traced& traced) {

@@ -31,6 +31,7 @@ struct Rate {
 struct Pass {
   ir::Ids fields;                    // the trace's inputs
   std::vector<std::string> metrics;  // "loss" first
+  std::vector<Type> model_inputs;
   Piece piece;
 };
 

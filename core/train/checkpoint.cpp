@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
-
+#include "core/train/checksum.hpp"
 #include "core/train/digest.hpp"
 #include "support/file.hpp"
 #include "support/safetensors.hpp"
@@ -15,30 +14,21 @@ namespace fs = std::filesystem;
 
 constexpr const char* version = "1";
 
-// The last tensor. It covers every byte before it, and so can be written without going back.
-constexpr const char* checksum_name = "__checksum__";
-constexpr size_t checksum_bytes = sizeof(uint64_t);
-
 struct Contents {
   Bookmark bookmark;
   std::vector<const void*> elements;  // for each state
 };
 
 Contents verify(const support::MappedFile& file, const States& states) {
-  const std::string_view bytes = file.bytes();
   support::Metadata metadata;
+  const auto tensors = support::parse_safetensors(file.bytes(), &metadata);
   std::map<std::string, sx_array> arrays;
-  for (const auto& [name, array] : support::parse_safetensors(bytes, &metadata))
-    arrays[name] = array;
+  for (const auto& [name, array] : tensors) arrays[name] = array;
   if (metadata["checkpoint"] != version) {
     throw std::runtime_error(fmt::format("its version is \"{}\", and this sexpgpu reads {}",
                                          metadata["checkpoint"], version));
   }
 
-  uint64_t header_bytes = 0;
-  std::memcpy(&header_bytes, bytes.data(), sizeof header_bytes);
-  Digest digest;
-  digest.add(bytes.substr(0, sizeof header_bytes + header_bytes));
   Contents contents;
   for (const experiment::State& state : states.list) {
     const auto stored = arrays.find(state.name);
@@ -46,13 +36,9 @@ Contents verify(const support::MappedFile& file, const States& states) {
         shape_of(stored->second) != state.type.shape()) {
       throw std::runtime_error(fmt::format("it lacks {} {}", state.name, to_string(state.type)));
     }
-    const void* elements = contents.elements.emplace_back(stored->second.elements);
-    digest.add({static_cast<const char*>(elements), size_t(state.type.bytes())});
-    file.release_pages();
+    contents.elements.push_back(stored->second.elements);
   }
-  uint64_t checksum = 0;
-  std::memcpy(&checksum, &bytes[bytes.size() - checksum_bytes], checksum_bytes);
-  if (checksum != digest.value()) throw std::runtime_error("its checksum does not match");
+  verify_checksum(file, tensors);
 
   contents.bookmark = {
       {std::stoll(metadata["step"]), std::stoll(metadata["records"]), std::stod(metadata["loss"])},

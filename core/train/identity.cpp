@@ -1,6 +1,6 @@
 #include "core/train/identity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -23,6 +23,11 @@ std::string words(const data::LoaderSpec& loader) {
   std::string text = describe(loader);
   for (const data::FieldSpec& field : loader.fields) text += "; " + describe(field);
   return as_stored(text);
+}
+
+std::string words(const experiment::PartialLoad& partial) {
+  if (partial.left_out.empty()) return partial.takes_what_fits ? "true" : "nil";
+  return as_stored(fmt::format("[{}]", fmt::join(partial.left_out, " ")));
 }
 
 std::string part(const std::map<std::string, std::string>& parts, const std::string& name) {
@@ -59,6 +64,7 @@ Identity identify(experiment::Experiment& experiment, const experiment::Settings
       {":seed", std::to_string(settings.seed)},
       {":clip-norm", settings.clip_norm ? fmt::format("{}", *settings.clip_norm) : "nil"},
       {":eval-every", settings.eval_every > 0 ? std::to_string(settings.eval_every) : "nil"},
+      {":partial", words(settings.partial)},
       {"train-loader", words(experiment.train_loader())},
       {"eval-loader", evaluation ? words(*evaluation) : "nil"}};
 

@@ -55,7 +55,8 @@ class Run {
     if (bookmark) {
       train_loader_.restore(bookmark->data_position);
     } else {
-      initialize(experiment_, states, settings_.weights);
+      const std::string note = initialize(experiment_, states, settings_.weights);
+      if (!note.empty()) progress_.note(note);
     }
     phases_.finish("initialise");
     Trainer& trainer = trainer_.emplace(step, settings_, states, train_loader_,

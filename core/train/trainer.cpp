@@ -6,24 +6,40 @@
 #include "core/train/clock.hpp"
 
 namespace sx::train {
+namespace {
 
-void initialize(experiment::Experiment& experiment, const States& states,
-                const std::optional<std::filesystem::path>& weights) {
-  if (weights) load_weights(*weights, states);
+void compute_first_values(experiment::Experiment& experiment, const States& states,
+                          bool with_parameters) {
   std::vector<void*> outputs;
   for (size_t i = 0; i < states.list.size(); ++i) {
-    if (!weights || !states.list[i].is_parameter) outputs.push_back(states.buffers[i].get());
+    if (with_parameters || !states.list[i].is_parameter) outputs.push_back(states.buffers[i].get());
   }
   if (outputs.empty()) return;
 
   host::Device& device = states.device;
-  const host::Executable executable = device.compile(experiment.link_initialization(!weights));
+  const host::Executable executable =
+      device.compile(experiment.link_initialization(with_parameters));
   const host::Buffer seed = device.allocate(sizeof(int64_t));
   device.upload(seed, &experiment.settings().seed, sizeof(int64_t));
   device.execute(executable, {seed.get()}, outputs);
   if (const auto fault = device.synchronize()) {
     throw Error(fmt::format("initialisation: {}: {}", fault->message, fault->value), fault->origin);
   }
+}
+
+}  // namespace
+
+std::string initialize(experiment::Experiment& experiment, const States& states,
+                       const std::optional<std::filesystem::path>& weights) {
+  if (!weights) {
+    compute_first_values(experiment, states, true);
+    return "";
+  }
+  StoredWeights stored(*weights, experiment, experiment.settings().partial);
+  const std::string& left_out = stored.left_out();
+  compute_first_values(experiment, states, !left_out.empty());
+  load_weights(stored, states);
+  return left_out.empty() ? "" : fmt::format("loaded part of {}:{}", weights->string(), left_out);
 }
 
 Trainer::Trainer(const experiment::Program& step, const experiment::Settings& settings,

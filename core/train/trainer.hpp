@@ -8,8 +8,9 @@
 namespace sx::train {
 
 // Gives the states their first values; the parameters take theirs from `weights` if there are any.
-void initialize(experiment::Experiment& experiment, const States& states,
-                const std::optional<std::filesystem::path>& weights);
+// Returns a note on what a partial load left out, or "".
+std::string initialize(experiment::Experiment& experiment, const States& states,
+                       const std::optional<std::filesystem::path>& weights);
 
 class Trainer {
  public:

@@ -1,8 +1,8 @@
 // Parameters in safetensors files. Only one tensor at a time passes through the host's memory.
 #pragma once
 
-#include "core/experiment/experiment.hpp"
 #include "core/host/device.hpp"
+#include "core/train/stored_weights.hpp"
 
 namespace sx::train {
 
@@ -15,8 +15,8 @@ struct States {
   std::vector<host::Buffer> buffers;  // one for each
 };
 
-// Throws an Error naming the tensors that are missing, extra or misshapen, before loading any.
-void load_weights(const std::filesystem::path& path, const States& states);
+// The states that `stored` lacks stay as they are.
+void load_weights(StoredWeights& stored, const States& states);
 
 // The file appears whole or not at all.
 void save_weights(const std::filesystem::path& path, const States& states);

@@ -111,9 +111,14 @@ class Weights : public WithPlugins {
     return values;
   }
 
+  void load(const fs::path& path) {
+    StoredWeights stored(path, {states_.list[0], states_.list[2], states_.list[3]});
+    load_weights(stored, states_);
+  }
+
   std::string failure_loading(const std::string& header, const std::string& data) {
     write_file("w", safetensors_file(header, data));
-    return failure_of([&] { load_weights("w", states_); });
+    return failure_of([&] { load("w"); });
   }
 
   host::Device device_{plugins_.backend("interp"), {}};
@@ -130,12 +135,12 @@ TEST_F(Weights, AnyFloatsLoadAndOnlyParametersAreSaved) {
                                        "b": {"dtype": "BF16", "shape": [1], "data_offsets": [4, 6]},
                                        "c": {"dtype": "F64", "shape": [], "data_offsets": [6, 14]}})",
                       bytes_of<uint16_t>({0x3c00, 0xc000, 0x4040}) + bytes_of<double>({0.1})));
-  load_weights("w", states_);
+  load("w");
   save_weights("saved", states_);
   EXPECT_TRUE(read_file("saved").ends_with(bytes_of<float>({1, -2, 3, 0.1F})));
 
   device_.upload(states_.buffers[0], std::array<float, 2>{}.data(), 8);
-  load_weights("saved", states_);
+  load("saved");
   EXPECT_THAT(values_of(0), testing::ElementsAre(1, -2));
 }
 

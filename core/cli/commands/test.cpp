@@ -3,7 +3,6 @@
 #include "core/base/error.hpp"
 #include "core/cli/common_flags.hpp"
 #include "core/train/evaluator.hpp"
-#include "core/train/trainer.hpp"
 
 namespace sx::cli {
 namespace {
@@ -24,7 +23,8 @@ class Test : public Command {
     host::Device device(plugins->backend(device_.backend()), device_.options());
     const train::States states(device, experiment->states());
     train::Evaluator evaluator(*experiment, *plugins);
-    train::initialize(*experiment, states, weights_);
+    train::StoredWeights stored(weights_, *experiment);
+    train::load_weights(stored, states);
     const train::Metrics means = evaluator.evaluate(states, experiment->settings().steps).value();
     for (const auto& [name, value] : means) print(fmt::format("{} {:.6f}\n", name, value));
     return 0;

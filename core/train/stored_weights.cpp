@@ -1,0 +1,190 @@
+#include "core/train/stored_weights.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "core/base/error.hpp"
+#include "core/data/convert.hpp"
+#include "core/experiment/parameters.hpp"
+#include "core/train/checksum.hpp"
+
+namespace sx::train {
+namespace {
+
+using experiment::State;
+using nlohmann::json;
+
+std::string first_few(const std::vector<std::string>& problems) {
+  constexpr size_t most = 5;
+  std::string text;
+  for (size_t i = 0; i < std::min(most, problems.size()); ++i) text += "\n  " + problems[i];
+  if (problems.size() > most) text += fmt::format("\n  and {} more", problems.size() - most);
+  return text;
+}
+
+// A band of rows at a time, so that each line of the cache is read and written once.
+void transpose_floats(const char* from, int64_t rows, int64_t columns, char* to) {
+  constexpr int64_t band = 32, size = sizeof(float);
+  for (int64_t first = 0; first < rows; first += band) {
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t row = first; row < std::min(first + band, rows); ++row) {
+        std::memcpy(to + (column * rows + row) * size, from + (row * columns + column) * size,
+                    size);
+      }
+    }
+  }
+}
+
+// Some releases of transformers gather related settings into an object.
+const json* find_setting(const json& config, const std::string& key) {
+  if (config.contains(key)) return &config[key];
+  for (const json& group : config) {
+    if (group.contains(key)) return &group[key];
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+StoredWeights::StoredWeights(const std::filesystem::path& path, std::vector<State> parameters,
+                             const std::optional<experiment::HuggingFace>& format,
+                             const experiment::PartialLoad& partial)
+    : path_(path), file_(path) {
+  try {
+    const auto stored = support::parse_safetensors(file_.bytes());
+    for (const auto& [name, array] : stored) tensors_[name] = {array};
+    if (tensors_.erase(checksum_name) > 0) {  // a checkpoint, with the optimizer's "weight:m" too
+      verify_checksum(file_, stored);
+      std::erase_if(tensors_,
+                    [](const auto& it) { return it.first.find(':') != std::string::npos; });
+    }
+  } catch (const std::runtime_error& failure) {
+    throw Error(fmt::format("{}: {}", path.string(), failure.what()));
+  }
+  if (format && translate(*format)) check_config(*format);
+  for (const std::string& glob : partial.left_out) leave_out(glob, parameters);
+  match(parameters, partial.takes_what_fits);
+}
+
+// Gives our names to the tensors that have theirs, and returns whether there were any.
+bool StoredWeights::translate(const experiment::HuggingFace& format) {
+  const auto take = [&](const std::string& name) {
+    return tensors_.extract(has(name) ? name : format.prefix + name);
+  };
+  for (const auto& [copy, first] : format.copies) {
+    auto second = take(copy);
+    if (second.empty()) continue;
+    const auto original = take(first);
+    if (!original.empty() && bytes_of(original.mapped().array) != bytes_of(second.mapped().array)) {
+      throw Error(fmt::format("{}: {} and {} differ, but the model ties them", path_.string(), copy,
+                              first));
+    }
+    tensors_[first] = second.mapped();
+  }
+  bool is_theirs = false;
+  for (const auto& [ours, theirs] : format.tensors) {
+    if (has(ours)) continue;
+    const auto stored = take(theirs.name);
+    if (stored.empty()) continue;
+    tensors_[ours] = {stored.mapped().array, theirs.is_transposed};
+    is_theirs = true;
+  }
+  for (const std::string& glob : format.buffers) {
+    std::erase_if(tensors_, [&](const auto& entry) {
+      return is_theirs && experiment::matches(glob, entry.first);
+    });
+  }
+  return is_theirs;
+}
+
+// No shape would show a wrong number of heads, say.
+void StoredWeights::check_config(const experiment::HuggingFace& format) const {
+  const std::filesystem::path path = path_.parent_path() / "config.json";
+  if (!is_regular_file(path)) return;
+  const json config = json::parse(std::ifstream(path), nullptr, false);
+  if (!config.is_object()) throw Error(path.string() + " is not a JSON object");
+  std::vector<std::string> problems;
+  for (const auto& [key, ours] : format.arithmetic) {
+    const json* theirs = find_setting(config, key);
+    if (theirs == nullptr || *theirs == json::parse(ours, nullptr, false)) continue;
+    problems.push_back(fmt::format("{} is {}, but the model's is {}", key, theirs->dump(), ours));
+  }
+  if (!problems.empty())
+    throw Error(path.string() + " does not match the model:" + first_few(problems));
+}
+
+void StoredWeights::leave_out(const std::string& glob, std::vector<State>& parameters) {
+  std::vector<std::string> names;
+  std::vector<std::string> lines;
+  for (const State& parameter : parameters) {
+    names.push_back(parameter.name);
+    if (experiment::matches(glob, parameter.name)) lines.push_back(parameter.name + " starts anew");
+  }
+  std::erase_if(parameters,
+                [&](const State& state) { return experiment::matches(glob, state.name); });
+  const auto is_left_out = [&](const auto& entry) {
+    return experiment::matches(glob, entry.first);
+  };
+  if (std::erase_if(tensors_, is_left_out) == 0 && lines.empty()) {
+    throw Error(fmt::format(":partial \"{}\" matches nothing in the model or in {}{}", glob,
+                            path_.string(), experiment::suggest_path(glob, names)));
+  }
+  left_out_ += first_few(lines);
+}
+
+// Keeps only the tensors that fit.
+void StoredWeights::match(const std::vector<State>& parameters, bool is_lenient) {
+  std::map<std::string, Tensor> unmatched = std::exchange(tensors_, {});
+  std::vector<std::string> missing;
+  std::vector<std::string> misshapen;
+  for (const State& parameter : parameters) {
+    const std::string& name = parameter.name;
+    auto stored = unmatched.extract(name);
+    if (stored.empty()) {
+      missing.push_back(fmt::format("{} is missing", name));
+      continue;
+    }
+    Shape shape = shape_of(stored.mapped().array);
+    if (stored.mapped().is_transposed) std::ranges::reverse(shape);
+    if (shape != parameter.type.shape()) {
+      misshapen.push_back(fmt::format("{} is {}, but the model's is {}", name, to_string(shape),
+                                      to_string(parameter.type.shape())));
+    } else if (is_float(parameter.type.dtype) && stored.mapped().array.storage < SX_STORED_F16) {
+      misshapen.push_back(fmt::format("{} holds integers, but the model's holds floats", name));
+    } else {
+      tensors_.insert(std::move(stored));
+    }
+  }
+  std::vector<std::string> extra;
+  for (const auto& [name, tensor] : unmatched) extra.push_back(name + " is not in the model");
+  const std::string problems = first_few(missing) + first_few(extra) + first_few(misshapen);
+  if (tensors_.empty() || (!problems.empty() && !is_lenient)) {
+    throw Error(path_.string() + " does not match the model:" + left_out_ + problems);
+  }
+  left_out_ += problems;
+}
+
+std::string_view StoredWeights::read(const State& parameter, bool transposed) {
+  file_.release_pages();
+  const auto& [array, is_transposed] = tensors_.at(parameter.name);
+  const Type& type = parameter.type;
+  std::string_view elements = bytes_of(array);
+  if (array.storage != storage_of(type.dtype)) {
+    converted_.resize(size_t(type.bytes()));
+    if (const auto misfit = data::convert(array.storage, array.elements, type.count(), type.dtype,
+                                          converted_.data())) {
+      throw Error(fmt::format("{}: {} holds {}, which does not fit :{}", path_.string(),
+                              parameter.name, misfit->value, name_of(type.dtype)));
+    }
+    elements = converted_;
+  }
+  if (is_transposed == transposed) return elements;
+  transposed_.resize(elements.size());
+  transpose_floats(elements.data(), array.dims[0], array.dims[1], transposed_.data());
+  return transposed_;
+}
+
+}  // namespace sx::train
