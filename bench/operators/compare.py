@@ -1,6 +1,6 @@
 """Times the training steps of workloads.sx beside PyTorch and JAX, from the same weights.
 
-Usage: race.py build/bin/sexpgpu [WORKLOAD...], with the Python that bench/race installs.
+Usage: compare.py build/bin/sexpgpu [WORKLOAD...], with the Python that bench/race installs.
 """
 
 import argparse
@@ -46,28 +46,32 @@ def milliseconds(steps: Steps) -> float:
     return 1e3 * statistics.median(b[1] - a[1] for a, b in pairwise(steps[WARMUP:]))
 
 
-def race(binary: str, workload: str, peers: list[str], folder: Path) -> None:
+def race(binary: str, workload: str, peers: list[str], rounds: int, folder: Path) -> None:
     count, gflop = WORKLOADS[workload]
     count += WARMUP
     run = [binary, "run", HERE / "workloads.sx", "--set", f"workload={workload}"]
     weights, metrics = folder / "model.safetensors", folder / "timed.jsonl"
     output_of(*run, "--set", "steps=1", "--out", folder)
-    timed = ["--set", f"steps={count}", "--weights", weights, "--metrics", f"jsonl:{metrics}"]
-    output_of(*run, *timed, "--out", "none")
-    lines = map(json.loads, metrics.read_text().splitlines())
-    ours = [(line["train/loss"], line["time/elapsed-s"]) for line in lines]
+    run += ["--set", f"steps={count}", "--weights", weights, "--metrics", f"jsonl:{metrics}"]
 
-    times = {}
-    for peer in peers:
-        steps = json.loads(
-            output_of(sys.executable, "-B", HERE / "peers.py", peer, workload, weights, count)
-        )
-        if not math.isclose(steps[WARMUP][0], ours[WARMUP][0], rel_tol=1e-3):
-            sys.exit(f"{workload}: the loss is {ours[WARMUP][0]}, but {steps[WARMUP][0]} in {peer}")
-        times[peer] = milliseconds(steps)
-    own = milliseconds(ours)
-    columns = [f"{workload:12}", f"sexpgpu {own:.2f} ms"]
-    columns += [f"{peer} {time:.2f} ms" for peer, time in times.items()]
+    def steps_of(name: str) -> Steps:
+        if name != "sexpgpu":
+            script = [sys.executable, "-B", HERE / "peers.py"]
+            return list(json.loads(output_of(*script, name, workload, weights, count)))
+        output_of(*run, "--out", "none")
+        lines = map(json.loads, metrics.read_text().splitlines())
+        return [(line["train/loss"], line["time/elapsed-s"]) for line in lines]
+
+    times = dict.fromkeys(["sexpgpu", *peers], math.inf)
+    losses = {}
+    for name in [*times] * rounds:
+        steps = steps_of(name)
+        times[name] = min(times[name], milliseconds(steps))
+        losses[name] = steps[WARMUP][0]
+        if not math.isclose(losses[name], losses["sexpgpu"], rel_tol=1e-3):
+            sys.exit(f"{workload}: the losses differ: {losses}")
+    columns = [f"{workload:12}", *(f"{name} {time:.2f} ms" for name, time in times.items())]
+    own = times.pop("sexpgpu")
     columns += [f"{min(times.values()) / own:.2f}x"]
     columns += [f"{1e3 * gflop / own:.0f} GFLOP/s"] if gflop else []
     print(*columns, sep="  ", flush=True)
@@ -78,10 +82,11 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--peers", type=lambda text: text.split(","), default=PEERS)
+    parser.add_argument("--rounds", type=int, default=1, help="each contender's best round counts")
     arguments = parser.parse_intermixed_args()
     for workload in arguments.workloads:
         with tempfile.TemporaryDirectory() as folder:
-            race(arguments.binary, workload, arguments.peers, Path(folder))
+            race(arguments.binary, workload, arguments.peers, arguments.rounds, Path(folder))
 
 
 if __name__ == "__main__":
