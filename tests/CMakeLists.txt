@@ -1,5 +1,11 @@
 find_package(GTest REQUIRED)
 
+# All the other tests need the cpu device.
+if(NOT SEXPGPU_CPU)
+  add_subdirectory(backends)
+  return()
+endif()
+
 add_subdirectory(support)
 add_subdirectory(sdk)
 add_subdirectory(ir)
