@@ -15,7 +15,7 @@ class Predictor {
   std::span<const float> predict(std::span<const int32_t> tokens);
 
   int64_t length() const { return type_at(*model_, model_->input_count - 1).count(); }
-  bool has_cache() const { return decode_.has_value(); }
+  bool has_cache() const { return decode_ && !window_; }  // until the text outgrows it
 
   // Of the program that gave the latest logits, and how often it has run.
   std::pair<host::Plan, int64_t> profile();

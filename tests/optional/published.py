@@ -5,6 +5,8 @@ Usage: python3 tests/optional/published.py [MODEL...]
 Needs PyTorch and transformers, which fetches the models: 550 MB and 270 MB.
 """
 
+import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,6 +15,7 @@ from typing import Any
 
 import torch
 from huggingface_hub import snapshot_download
+from tokenizers.pre_tokenizers import ByteLevel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 HERE = Path(__file__).resolve().parent
@@ -37,13 +40,23 @@ def report(what: str, passed: bool, detail: str) -> bool:
     return passed
 
 
+def copy_vocabulary(folder: Path, to: Path) -> None:
+    """SmolLM2's lacks some bytes. No text here has them, but `gpt2-tokenizer` needs them all."""
+    ids = json.loads((folder / "vocab.json").read_text())
+    for byte in sorted(ByteLevel.alphabet()):
+        ids.setdefault(byte, len(ids))
+    (to / "vocab.json").write_text(json.dumps(ids))
+    shutil.copy(folder / "merges.txt", to)
+
+
 def check(name: str, scratch: Path) -> list[bool]:
     folder = Path(snapshot_download(name, allow_patterns=["model.safetensors", "*.json", "*.txt"]))
     tokenizer = AutoTokenizer.from_pretrained(folder)
     ids = tokenizer(PASSAGE, return_tensors="pt").input_ids
     (scratch / "passage.txt").write_text(PASSAGE)
+    copy_vocabulary(folder, scratch)
     settings = {
-        "folder": folder,
+        "folder": scratch,
         "text": scratch / "passage.txt",
         "size": ids.shape[1],
         "model": MODELS[name],
