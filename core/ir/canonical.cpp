@@ -7,10 +7,6 @@ namespace {
 
 using Rewrite = std::optional<Id>;
 
-Id without_broadcast(const Builder& builder, Id id) {
-  return builder.node(id).op == SX_BROADCAST ? builder.node(id).operands[0] : id;
-}
-
 // Uniform constants have one form: a single element, broadcast if need be.
 std::optional<Element> uniform_element(const Builder& builder, Id id) {
   const sx_node& source = builder.node(without_broadcast(builder, id));
@@ -183,6 +179,10 @@ Rewrite reduction(Builder& builder, const sx_node& node) {
 }
 
 }  // namespace
+
+Id without_broadcast(const Builder& builder, Id id) {
+  return builder.node(id).op == SX_BROADCAST ? builder.node(id).operands[0] : id;
+}
 
 bool is_uniform(const Builder& builder, Id id, double value) {
   const auto element = uniform_element(builder, id);

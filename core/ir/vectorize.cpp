@@ -6,6 +6,8 @@
 #include <unordered_map>
 
 #include "core/ir/affine.hpp"
+#include "core/ir/canonical.hpp"
+#include "core/ir/contraction.hpp"
 #include "core/ir/dependents.hpp"
 #include "core/ir/liveness.hpp"
 #include "core/ir/term.hpp"
@@ -68,8 +70,7 @@ class Batcher {
 
   Id batch_of(Id id) {
     if (varies(id)) return batches_[id];
-    const sx_node& node = builder_.node(id);
-    return builder_.broadcast(node.op == SX_BROADCAST ? node.operands[0] : id, batched(node.type));
+    return builder_.broadcast(without_broadcast(builder_, id), batched(builder_.type(id)));
   }
 
   Ids batches_of(std::span<const Id> ids) {
@@ -96,7 +97,7 @@ class Batcher {
       case SX_SLICE: return builder_.slice(x, prefixed(0, numbers), shape);
       case SX_PAD: return builder_.pad(x, prefixed(0, numbers), shape);
       case SX_FLIP: return builder_.flip(x, int(numbers[0]) + 1);
-      case SX_SUM:
+      case SX_SUM: return sum_or_product(builder_, x, shape);
       case SX_MAX: return builder_.reduce(node.op, x, shape);
       case SX_CUMSUM: return builder_.cumsum(x, int(numbers[0]) + 1);
       case SX_SCATTER_ADD: {

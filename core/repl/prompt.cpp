@@ -93,13 +93,18 @@ Progress progress_of(const std::string& entry) {
 }
 
 void answer(Session& session, const std::string& label, const std::string& entry, bool colour) {
+  const auto report = [&](const Error& error) {
+    fmt::print(stderr, "{}", lang::render(error, colour));
+  };
   try {
     fmt::print("{}\n", session.text_of(session.enter(label, entry)));
     std::fflush(stdout);
   } catch (const Error& error) {
-    fmt::print(stderr, "{}", lang::render(error, colour));
+    report(error);
   } catch (const std::bad_alloc&) {
-    fmt::print(stderr, "{}", lang::render(Error("out of memory"), colour));
+    report(Error("out of memory"));
+  } catch (const std::exception& failure) {
+    report(Error(failure.what()));  // even a bug must not cost the session's definitions
   }
 }
 

@@ -98,6 +98,24 @@ TEST(Tabulate, RowsTimesRowsAreOneProduct) {
               testing::ContainsRegex("matmul %[0-9]+ %[0-9]+ : f32\\[3 3\\]"));
 }
 
+TEST(Tabulate, SumsOfProductsAreMatrixProducts) {
+  const std::string arrays = tensors + R"(
+    (defvar a (sin (iota [2 8 9])))
+    (defun b (a) (cos (reshape (tile a 5) [9 10 8]))) )";
+  for (const auto& [sizes, term, equation] : std::vector<std::array<std::string, 3>>{
+           {"[2 8 10]", "(at a n i k) (at (b a) k j 0)",
+            "\"nik,kj->nij\" a (at (move-axis (b a) 2 0) 0)"},
+           {"[2 8 8]", "(at a n j k) (at a n i k)", "\"njk,nik->nij\" a a"},
+           {"[8 10 8]", "(at (b a) k i n) (at a 1 j k)", "\"kin,jk->nij\" (b a) (at a 1)"}}) {
+    const std::string program = arrays + fmt::format(R"(
+      (defun by-elements (a) (tabulate {} (lambda (n i j) (sum-over [9] (lambda (k) (* {}))))))
+      (defun whole (a) (einsum {})) )",
+                                                     sizes, term, equation);
+    EXPECT_EQ(evaluate(program + "(agree? by-elements whole a)"), yes) << term;
+    EXPECT_THAT(evaluate(program + "(graph (by-elements a))"), HasSubstr("matmul")) << term;
+  }
+}
+
 TEST(Tabulate, DrawsWhatTheWholeTensorWould) {
   EXPECT_EQ(evaluate("(tabulate [2 3] (lambda (i j) (uniform [2])))"),
             evaluate("(uniform [2 3 2])"));
