@@ -209,20 +209,46 @@ class Lowering {
     const int64_t n = node.type.dims[a.rank - 1];
     if (m == 1) return vector_product(node, arguments[1], arguments[0], Type(node.type).shape());
     if (n == 1) return vector_product(node, arguments[0], arguments[1], Type(node.type).shape());
-    const int64_t batches = a.count() / (m * k);
-    int64_t parts = target_.depth_parts({batches, m, 1, n, k});
+    const int64_t most = target_.depth_parts({a.count() / (m * k), m, 1, n, k});
+    if (most == 1) return add(node, arguments);
+    int64_t parts = most;
     while (k % parts != 0) --parts;
-    if (parts == 1) return add(node, arguments);
+    if (2 * parts < most || parts == 1) parts = most;
+    const int64_t rest = k % parts;
+    ValueId sum = sum_of_products(node, arguments, 0, k - rest, parts);
+    if (rest > 0) {
+      const ValueId last = sum_of_products(node, arguments, k - rest, rest, 1);
+      sum = add({SX_ADD, flow_[sum].type, {sum, last}, {}, &node});
+    }
+    return add({SX_RESHAPE, node.type, {cast(sum, a.dtype)}, {}, &node});
+  }
+
+  ValueId slice_from_end(ValueId x, int from_end, int64_t start, int64_t size) {
+    Type type = flow_[x].type;
+    Shape starts(type.rank);
+    starts[type.rank - from_end] = start;
+    if (std::exchange(type.dims[type.rank - from_end], size) == size) return x;
+    return add({SX_SLICE, type, {x}, starts, flow_[x].node});
+  }
+
+  // The product over `k` of the depth from `start`, in f32, as the sum of that many equal parts.
+  ValueId sum_of_products(const sx_node& node, const ValueIds& arguments, int64_t start, int64_t k,
+                          int64_t parts) {
+    const ValueId a = slice_from_end(arguments[0], 1, start, k);
+    const ValueId b = slice_from_end(arguments[1], 2, start, k);
+    const sx_dtype dtype = node.type.dtype;
+    const int64_t m = node.type.dims[node.type.rank - 2];
+    const int64_t n = node.type.dims[node.type.rank - 1];
+    const int64_t batches = flow_.count(a) / (m * k);
     const ValueId a_cut =
-        add({SX_RESHAPE, {a.dtype, {batches, m, parts, k / parts}}, {arguments[0]}, {}, &node});
-    const ValueId left = add(
-        {SX_TRANSPOSE, {a.dtype, {batches, parts, m, k / parts}}, {a_cut}, {0, 2, 1, 3}, &node});
+        add({SX_RESHAPE, {dtype, {batches, m, parts, k / parts}}, {a}, {}, &node});
+    const ValueId left =
+        add({SX_TRANSPOSE, {dtype, {batches, parts, m, k / parts}}, {a_cut}, {0, 2, 1, 3}, &node});
     const ValueId right =
-        add({SX_RESHAPE, {a.dtype, {batches, parts, k / parts, n}}, {arguments[1]}, {}, &node});
+        add({SX_RESHAPE, {dtype, {batches, parts, k / parts, n}}, {b}, {}, &node});
     const ValueId products =
         add({SX_MATMUL, {SX_F32, {batches, parts, m, n}}, {left, right}, {}, &node});
-    const ValueId sum = reduction(SX_SUM, products, {batches, 1, m, n}, node);
-    return add({SX_RESHAPE, node.type, {cast(sum, a.dtype)}, {}, &node});
+    return parts == 1 ? products : reduction(SX_SUM, products, {batches, 1, m, n}, node);
   }
 
   ValueId scatter(const sx_node& node, const ValueIds& arguments) {

@@ -35,10 +35,17 @@ std::string source_lines(const host::Kernel& kernel) {
   return fmt::format("{}", fmt::join(parts, " "));
 }
 
+// "layers.sx:18 from run.sx:31": a library's line serves many layers, so its caller is named too.
 std::string first_source_line(const host::Kernel& kernel) {
   if (kernel.origins.empty()) return "-";
   const sx_origin* origin = outside_prelude(kernel.origins[0]);
-  return fmt::format("{}:{}", origin->file, origin->line);
+  std::string place = fmt::format("{}:{}", origin->file, origin->line);
+  for (const sx_origin* at = origin; origin->in_library != 0 && at->caller != nullptr;) {
+    at = outside_prelude(at->caller);
+    if (std::string_view(at->file) != origin->file)
+      return fmt::format("{} from {}:{}", place, at->file, at->line);
+  }
+  return place;
 }
 
 // Equal kernels, totalled over one step.

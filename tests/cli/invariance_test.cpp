@@ -49,6 +49,16 @@ TEST_F(Invariance, CompiledConvolutionsAgreeWithTheInterpreter) {
   EXPECT_THAT(losses("--device cpu"), Pointwise(DoubleNear(1e-5), losses("--device interp")));
 }
 
+TEST_F(Invariance, LongSumsLoseNoTerm) {
+  const auto value = [](const std::string& form) {
+    return sexpgpu("eval --device cpu -e '" + form + "'").out;
+  };
+  EXPECT_EQ(value("(slice (cumsum (full [3000000] 0.1) 0) 0 -1)"), "f32[1] [300000]\n");
+  // A prime depth has no equal parts.
+  EXPECT_EQ(value("(let ((x (cast (mod (iota [2 6151]) 3) :f32))) (matmul x (transpose x)))"),
+            "f32[2 2] [[10250 4100] [4100 10251]]\n");
+}
+
 TEST_F(Invariance, Bf16StaysNearF32) {
   const std::vector<double> wide = losses("");
   edit(":precision :f32", ":precision :bf16");

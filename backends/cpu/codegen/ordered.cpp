@@ -13,6 +13,20 @@ int64_t task_count(int64_t elements, int64_t most) {
   return std::min(divide_up(elements, task_elements), most);
 }
 
+// Floats are summed in f64, or a long sum would lose its small terms.
+void write_running_sum(Writer& writer, Scope& in_columns, const Store& store, int lanes) {
+  const sx_dtype dtype = in_columns.expr(store.value).dtype;
+  const Scalar wide = is_float(dtype) ? Scalar::f64 : register_scalar(dtype);
+  const Value zero = convert("fpext", fold_start(writer.function, SX_SUM, dtype), wide);
+  const Variable sum(writer.function, spread(zero, lanes));
+  in_columns.each(axis::depth, writer.all(axis::depth), [&](Scope& element, const Value&) {
+    const Value term = convert("fpext", element[store.value], wide);
+    sum.set(instruction(is_float(dtype) ? "fadd" : "add", sum.get(), term));
+    const Value total = convert("fptrunc", sum.get(), register_scalar(dtype));
+    element.store(store, apply(SX_CAST, dtype, {total}));
+  });
+}
+
 }  // namespace
 
 // A task owns every row whose number leaves its remainder, so that none is shared. Each reads all
@@ -40,27 +54,17 @@ int64_t write(Writer& writer, const Scatter& scatter) {
 }
 
 int64_t write(Writer& writer, const Cumsum& cumsum) {
-  Function& f = writer.function;
   const int64_t rows =
       divide_up(writer.extent(axis::row), task_count(product(writer.kernel.extents), 512));
   const int lanes = writer.lanes_along(axis::column);
   const Store& store = cumsum.store;
-  writer.scope.each(
-      axis::row, writer.all(axis::row).part(writer.task() * rows, rows),
-      [&](Scope& in_row, const Value&) {
-        in_row.each_vector(
-            axis::column, writer.all(axis::column), lanes, [&](Scope& in_columns, const Value&) {
-              const Variable sum(
-                  f, spread(fold_start(f, SX_SUM, in_row.expr(store.value).dtype), lanes));
-              in_columns.each(
-                  axis::depth, writer.all(axis::depth), [&](Scope& element, const Value&) {
-                    const Value term = element[store.value];
-                    sum.set(sum.get() + term);
-                    element.store(store,
-                                  apply(SX_CAST, element.expr(store.value).dtype, {sum.get()}));
-                  });
-            });
-      });
+  writer.scope.each(axis::row, writer.all(axis::row).part(writer.task() * rows, rows),
+                    [&](Scope& in_row, const Value&) {
+                      in_row.each_vector(axis::column, writer.all(axis::column), lanes,
+                                         [&](Scope& in_columns, const Value&) {
+                                           write_running_sum(writer, in_columns, store, lanes);
+                                         });
+                    });
   return divide_up(writer.extent(axis::row), rows);
 }
 
