@@ -31,8 +31,9 @@ TEST(Emulator, CatchesPlantedFaults) {
   EXPECT_THAT(with_planted("__syncthreads();", ""), HasSubstr("no barrier between them"));
   EXPECT_THAT(with_planted("__syncthreads();", "if (threadIdx.x == 1) return; __syncthreads();"),
               HasSubstr("only part of a"));
-  EXPECT_THAT(with_planted("*(Vector<T, N>*)to", "*(Vector<T, N>*)(to + 512)"),
+  EXPECT_THAT(with_planted("(u32*)to + i", "(u32*)to + i + 512"),
               HasSubstr("outside every allocation"));
+  EXPECT_THAT(with_planted("(u32*)to + i", "(u32*)to + i + 1"), HasSubstr("misaligned"));
   EXPECT_THAT(with_planted("*(const Vector<T, N>*)from", "*(const Vector<T, N>*)(from + 1)"),
               HasSubstr("misaligned"));
   EXPECT_THAT(with_planted("part = blockIdx.x", "part = 0 * blockIdx.x"),

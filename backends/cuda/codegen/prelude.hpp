@@ -17,9 +17,23 @@ template <int N> struct Arguments { Fault* fault; const void* node; i64 turn; vo
 // Neighbouring elements, moved up to 16 bytes at a time.
 template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Vector { T at[N]; };
 template <int N, class T> __device__ Vector<T, N> load(const T* from) { return *(const Vector<T, N>*)from; }
-template <int N, class T> __device__ void store(T* to, const Vector<T, N>& x) { *(Vector<T, N>*)to = x; }
 
-// The same for only the first `count`, at any alignment.
+// In C, the compiler sometimes splits a wide store into a store for each element.
+__device__ inline void store_words(u32* to, const u32* w) {
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" :: "l"(to), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]) : "memory");
+}
+template <int N, class T> __device__ void store(T* to, const Vector<T, N>& x) {
+  if constexpr (sizeof x < 16) {
+    *(Vector<T, N>*)to = x;
+  } else {
+    u32 words[sizeof x / 4];
+    memcpy(words, &x, sizeof x);
+    #pragma unroll
+    for (u32 i = 0; i < sizeof x / 4; i += 4) store_words((u32*)to + i, words + i);
+  }
+}
+
+// Only the first `count` elements, at any alignment.
 template <int N, class T> __device__ Vector<T, N> load(const T* from, u64 count) {
   Vector<T, N> x = {};
   #pragma unroll

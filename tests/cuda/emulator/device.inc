@@ -18,6 +18,7 @@ extern __attribute__((weak, visibility("hidden"))) char __start_shared[], __stop
 
 #define __uint_as_float(bits) __builtin_bit_cast(float, (unsigned)(bits))
 #define __float_as_uint(x) __builtin_bit_cast(unsigned, x)
+#define memcpy __builtin_memcpy
 #define __ffs __builtin_ffs
 
 template <class T> UNCHECKED T __shfl_sync(unsigned, T x, unsigned lane) {
@@ -43,6 +44,13 @@ inline unsigned emulated_bf16(float x) {
   return x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 #define CVT_RN_BF16X2_F32(d, a, b) d = emulated_bf16(a) << 16 | emulated_bf16(b)
+
+// PTX's st.global.v4.b32: one access of 16 bytes.
+struct alignas(16) Words { unsigned at[4]; };
+inline void st_global_v4_b32(unsigned* to, const unsigned* w) {
+  const Words words = {{w[0], w[1], w[2], w[3]}};
+  *(Words*)to = words;
+}
 
 // As Kernel in threads.hpp.
 struct Kernel {

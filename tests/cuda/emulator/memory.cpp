@@ -80,8 +80,9 @@ std::byte* allocate(size_t bytes) {
 void release(const void* address) {
   const Allocation it = find(address, 1);
   require(it.start == address, "only a whole allocation can be freed");
-  mmap(it.start, (it.bytes / gap + 1) * gap, PROT_NONE,
-       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+  require(mmap(it.start, (it.bytes / gap + 1) * gap, PROT_NONE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) != MAP_FAILED,
+          "the emulator cannot unmap its memory");
   allocations.erase(address);
 }
 

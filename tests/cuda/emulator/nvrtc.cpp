@@ -41,6 +41,10 @@ std::string for_host(std::string source) {
     replace_all(source, from, variable("EMULATED_TO"));
   replace_all(source, R"(asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(x), "f"(0.0f)))",
               "CVT_RN_BF16X2_F32(bits, x, 0.0f)");
+  replace_all(source,
+              R"(asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" :: "l"(to), )"
+              R"("r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]) : "memory"))",
+              "st_global_v4_b32(to, w)");
   std::string exports;
   for (size_t at = source.find("__global__"); at != std::string::npos;
        at = source.find("__global__", at + 1)) {
