@@ -1,3 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/sdk/cmake/PluginLibrary.cmake)
+
 # A static library whose headers are included by their path from the project's root.
 function(sexpgpu_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
@@ -8,17 +10,8 @@ endfunction()
 
 # The plugin found as `path`, such as devices/cpu; its target is plugin-devices-cpu.
 function(sexpgpu_add_plugin path)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
-  string(REPLACE "/" "-" target plugin-${path})
-  cmake_path(GET path FILENAME name)
-  cmake_path(GET path PARENT_PATH folder)
-  add_library(${target} MODULE ${arg_SOURCES})
+  sexpgpu_plugin_library(${path} "${SEXPGPU_PLUGIN_FOLDER}" ${ARGN})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${target} PRIVATE sexpgpu::sdk ${arg_USES})
-  target_link_options(${target} PRIVATE
-    LINKER:--no-undefined LINKER:--version-script=${PROJECT_SOURCE_DIR}/sdk/exports.map)
-  set_target_properties(${target} PROPERTIES
-    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${SEXPGPU_PLUGIN_FOLDER}/${folder})
   add_dependencies(plugins ${target})
 endfunction()
 add_custom_target(plugins)

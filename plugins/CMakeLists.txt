@@ -1,4 +1,5 @@
 add_subdirectory(modules)
+add_subdirectory(foreign)
 add_subdirectory(encodings)
 add_subdirectory(sinks)
 add_subdirectory(tokenizers)

@@ -20,6 +20,8 @@ std::string element_text(const Array& array, size_t position) {
                                     : std::to_string(element);
 }
 
+}  // namespace
+
 std::string difference(const Array& found, const Array& wanted, const Tolerance& tolerance) {
   const std::vector<double> ours = found.values(), theirs = wanted.values();
   double largest = 0;
@@ -42,8 +44,6 @@ std::string difference(const Array& found, const Array& wanted, const Tolerance&
   }
   return text;
 }
-
-}  // namespace
 
 Term Case::given(const Array& array) {
   arguments_.push_back(array);

@@ -25,6 +25,9 @@ inline constexpr Tolerance rounding{.relative = 1e-6, .absolute = 2e-38};  // of
 inline constexpr Tolerance bf16_rounding{.relative = 1.0 / 128, .absolute = 2e-38};
 inline constexpr Tolerance accumulated{.of_largest = 2e-5, .absolute = 2e-6};  // of many, near 1
 
+// The first elements that are wrong, or "".
+std::string difference(const Array& found, const Array& wanted, const Tolerance& tolerance);
+
 class Case : public ir::Builder {
  public:
   explicit Case(int64_t seed = 1) : seed_(seed) {}

@@ -198,6 +198,7 @@ void trace_updates(Traced& traced, const Group& group, Site site) {
     } catch (const Error& error) {
       const auto* detailed = dynamic_cast<const Diagnostic*>(&error);
       Diagnostic named = detailed != nullptr ? *detailed : Diagnostic(error.what(), error.origin);
+      if (named.origin == nullptr) named.origin = group.optimizer->origin;  // with its plugin
       named.rows.push_back({traced.states[i].name, to_string(traced.states[i].type)});
       throw named;
     }

@@ -3,13 +3,18 @@
 
 #include <sexpgpu/abi.h>
 
+#include <functional>
 #include <vector>
 
 namespace sx::host {
 
+// Hears of each kernel that a pack makes, and whether it is used or has failed its trial.
+using ClaimWatcher = std::function<void(const sx_pack&, bool is_used)>;
+
 struct Backend {
   const sx_backend* table;
   std::vector<const sx_pack*> packs;  // in the order that they are asked
+  ClaimWatcher on_claim;              // or null
 };
 
 // Answers a back end's offers, and leaves `claim` alone if no pack takes the node.

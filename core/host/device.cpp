@@ -17,7 +17,8 @@ sx_device_options to_abi(const DeviceOptions& options) {
 }
 
 std::shared_ptr<Claimer> claimer_for(const Backend& backend, const DeviceOptions& options,
-                                     bool will_run) {
+                                     const sx_graph& graph, bool will_run) {
+  expect_kernels(backend, graph);
   return backend.packs.empty() ? nullptr : std::make_shared<Packs>(backend, options, will_run);
 }
 
@@ -63,7 +64,7 @@ Plan describe(const Backend& backend, const DeviceOptions& options, const sx_gra
               size_t state_count, bool with_code, int64_t working_limit) {
   Plan plan;
   const sx_device_options abi_options = to_abi(options);
-  const auto claimer = claimer_for(backend, options, false);
+  const auto claimer = claimer_for(backend, options, graph, false);
   const sx_program program = to_program(graph, state_count, working_limit, claimer.get());
   const sx_plan_visitor visitor = collect_into(plan, with_code);
   call(backend.table->describe, &abi_options, &program, &visitor);
@@ -72,7 +73,8 @@ Plan describe(const Backend& backend, const DeviceOptions& options, const sx_gra
 
 Device::Device(const Backend& backend, const DeviceOptions& options)
     : backend_(backend.table),
-      make_claimer_([=] { return claimer_for(backend, options, true); }),
+      make_claimer_(
+          [=](const sx_graph& graph) { return claimer_for(backend, options, graph, true); }),
       device_(nullptr, backend_->close) {
   const sx_device_options abi_options = to_abi(options);
   sx_device* device = nullptr;
@@ -96,7 +98,8 @@ void Device::download(void* to, const Buffer& buffer, size_t bytes) {
 
 Executable Device::compile(std::shared_ptr<const sx_graph> graph, size_t state_count,
                            int64_t working_limit) {
-  return compile_with(make_claimer_(), std::move(graph), state_count, working_limit);
+  std::shared_ptr<Claimer> claimer = make_claimer_(*graph);
+  return compile_with(std::move(claimer), std::move(graph), state_count, working_limit);
 }
 
 Executable Device::compile_with(std::shared_ptr<Claimer> claimer,

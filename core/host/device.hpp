@@ -91,7 +91,7 @@ class Device {
 
  private:
   const sx_backend* backend_;
-  std::function<std::shared_ptr<Claimer>()> make_claimer_;
+  std::function<std::shared_ptr<Claimer>(const sx_graph&)> make_claimer_;
   std::unique_ptr<sx_device, void (*)(sx_device*)> device_;
 };
 

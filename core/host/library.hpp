@@ -1,14 +1,15 @@
 // Loads one plugin's shared library.
 #pragma once
 
-#include <sexpgpu/abi.h>
-
 #include <filesystem>
+
+#include "core/host/offers.hpp"
 
 namespace sx::host {
 
-// What the library at the absolute `path` offers. It stays loaded until the process ends.
-sx_plugin load_library(const std::filesystem::path& path);
+// What the library at the absolute `path` offers. Both last until the process ends. A library that
+// crashes while it loads ends the process, with an error that names it.
+const Offers& load_library(const std::filesystem::path& path);
 
 std::filesystem::path executable_path();
 

@@ -44,7 +44,32 @@ void copy_choices(std::span<const sx_layout> from, sx_layout* to) {
   }
 }
 
+std::string for_another_device(const std::string& name, const sx_pack& pack,
+                               std::string_view device) {
+  return fmt::format("{} cannot run on {}: its kernel, from {}, is for {} only", name, device,
+                     pack.name, pack.device);
+}
+
+void expect_kernel(const Backend& backend, const sx_node& node) {
+  std::string problem = fmt::format("no plugin offers the kernel {}", node.name);
+  for (const sx_pack* pack : backend.packs) {
+    if (!lists(*pack, node.name)) continue;
+    if (std::string_view(pack->device) == backend.table->name) return;
+    problem = for_another_device(node.name, *pack, backend.table->name);
+  }
+  throw Error(problem, node.origin);
+}
+
 }  // namespace
+
+void expect_kernels(const Backend& backend, const sx_graph& graph) {
+  for (Id id = 0; id < graph.node_count; ++id) {
+    const sx_node& node = node_at(graph, id);
+    const bool is_collective = std::string_view(node.name).starts_with(SX_COLLECTIVE_PREFIX);
+    if (is_native(node) && !is_collective) expect_kernel(backend, node);
+    if (node.subgraph_count != 0) expect_kernels(backend, *node.subgraphs[0]);
+  }
+}
 
 Packs::Packs(Backend backend, DeviceOptions options, bool will_run)
     : backend_(std::move(backend)), options_(std::move(options)), will_run_(will_run) {}
@@ -61,13 +86,18 @@ void Packs::claim(const sx_offer& offer, sx_claim& claim) {
       throw Error(fmt::format("the kernel pack {} failed on {}: {}", pack->name, title(offer),
                               failure.what()));
     }
-    if (pack->is_required != 0 && (needed == nullptr || pack->device == device)) needed = pack;
+    const bool is_required = pack->is_required != 0 || is_native(node_of(offer));
+    if (is_required && (needed == nullptr || pack->device == device)) needed = pack;
   }
   if (needed == nullptr) return;
   throw Error(needed->device == device
                   ? fmt::format("{} has no kernel for {}", needed->name, title(offer))
-                  : fmt::format("{} cannot run on {}: its kernel, from {}, is for {} only", name,
-                                device, needed->name, needed->device));
+                  : for_another_device(name, *needed, device));
+}
+
+sx_status Packs::Claimed::run(sx_kernel* self, const sx_call* arguments, const sx_error* error) {
+  const auto& claimed = *reinterpret_cast<const Claimed*>(self);
+  return guarded(error, [&] { call(claimed.pack->run, claimed.kernel.get(), arguments); });
 }
 
 // The pack works on copies of the layouts, so that one that declines leaves no trace.
@@ -84,14 +114,19 @@ bool Packs::ask(const sx_pack& pack, const sx_offer& offer, sx_claim& claim) {
   sx_kernel* kernel = nullptr;
   call(pack.claim, &own, &terms, &kernel);
   if (kernel == nullptr) return false;
-  const Claimed& kept =
-      claimed_.emplace_back(Claimed{{kernel, pack.destroy},
+  Claimed& kept =
+      claimed_.emplace_back(Claimed{&pack,
+                                    {kernel, pack.destroy},
                                     fmt::format("{}, by {}{}{}", title(offer), pack.name,
                                                 *terms.summary ? ": " : "", terms.summary)});
   if (terms.workspace_bytes < 0) throw Error("it asked for a workspace of less than nothing");
 
-  const sx_claim made{sizeof made, kept.summary.c_str(), terms.workspace_bytes, kernel, pack.run};
-  if (will_run_ && terms.tolerance > 0 && !passes_trial(own, made, terms.tolerance)) return false;
+  const sx_claim made{sizeof made, kept.summary.c_str(), terms.workspace_bytes,
+                      reinterpret_cast<sx_kernel*>(&kept), Claimed::run};
+  const bool is_tried = will_run_ && terms.tolerance > 0 && !is_native(node_of(offer));
+  const bool is_used = !is_tried || passes_trial(own, made, terms.tolerance);
+  if (backend_.on_claim) backend_.on_claim(pack, is_used);
+  if (!is_used) return false;
   copy_choices(own_operands, offer.operands);
   copy_choices(own_results, offer.results);
   claim = made;

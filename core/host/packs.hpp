@@ -9,6 +9,9 @@
 
 namespace sx::host {
 
+// Throws unless each native node has a pack for this back end, which may never offer it.
+void expect_kernels(const Backend& backend, const sx_graph& graph);
+
 class Packs : public Claimer {
  public:
   // Without `will_run`, a plan is only being described.
@@ -18,6 +21,9 @@ class Packs : public Claimer {
 
  private:
   struct Claimed {
+    static sx_status run(sx_kernel* self, const sx_call* arguments, const sx_error* error);
+
+    const sx_pack* pack;
     std::unique_ptr<sx_kernel, void (*)(sx_kernel*)> kernel;
     std::string summary;
   };

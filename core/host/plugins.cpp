@@ -7,7 +7,6 @@
 #include <functional>
 #include <map>
 #include <set>
-#include <span>
 #include <sstream>
 
 #include "core/base/error.hpp"
@@ -32,14 +31,10 @@ const Kind encodings{"encoding", "encodings", {".so"}};
 const Kind sinks{"sink", "sinks", {".so"}};
 const Kind packs{"kernel pack", "packs", {".so"}};
 const Kind tokenizers{"tokenizer", "tokenizers", {".so"}};
+const Kind collectives{"collective", "collectives", {".so"}};
+const Kind foreign_libraries{"foreign library", "foreign", {".so"}};
 
 constexpr int deepest_listed_folder = 2;
-
-auto modules_of(const sx_plugin& it) { return std::span(it.modules, it.module_count); }
-auto backends_of(const sx_plugin& it) { return std::span(it.backends, it.backend_count); }
-auto encodings_of(const sx_plugin& it) { return std::span(it.encodings, it.encoding_count); }
-auto sinks_of(const sx_plugin& it) { return std::span(it.sinks, it.sink_count); }
-auto tokenizers_of(const sx_plugin& it) { return std::span(it.tokenizers, it.tokenizer_count); }
 
 // A name comes from an experiment, which must not reach a library outside the plugin folders.
 bool stays_inside(const fs::path& name) {
@@ -48,7 +43,8 @@ bool stays_inside(const fs::path& name) {
 
 bool is_module_name(const std::string& name) {
   return std::ranges::none_of(
-      std::array{&devices, &encodings, &sinks, &packs, &tokenizers},
+      std::array{&devices, &encodings, &sinks, &packs, &tokenizers, &collectives,
+                 &foreign_libraries},
       [&](const Kind* kind) { return name.starts_with(kind->subfolder + "/"); });
 }
 
@@ -60,10 +56,52 @@ std::vector<std::string> listed_in(const char* variable) {
   return entries;
 }
 
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  return a == b || fs::equivalent(a, b, ignored);
+}
+
 std::string read_text(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw Error(fmt::format("cannot read {}", path.string()));
   return {std::istreambuf_iterator<char>(file), {}};
+}
+
+// By name, and a library before a source.
+std::vector<PluginFile> files_in(const fs::path& folder, const Kind& kind) {
+  std::vector<PluginFile> found;
+  const fs::path root = folder / kind.subfolder;
+  std::error_code unreadable;
+  fs::recursive_directory_iterator entry(root,
+                                         fs::directory_options::skip_permission_denied |
+                                             fs::directory_options::follow_directory_symlink,
+                                         unreadable);
+  for (; entry != end(entry); entry.increment(unreadable)) {
+    if (entry.depth() == deepest_listed_folder) entry.disable_recursion_pending();
+    if (std::ranges::count(kind.extensions, entry->path().extension().string()) == 0) continue;
+    found.push_back({entry->path().lexically_relative(root).replace_extension(), entry->path()});
+  }
+  std::ranges::sort(found, {}, &PluginFile::path);
+  return found;
+}
+
+// The name of each thing, as a file of its kind would have it.
+std::vector<std::pair<const Kind*, std::string>> names_in(const Offers& offers) {
+  std::vector<std::pair<const Kind*, std::string>> names;
+  for (const auto& it : offers.modules) names.emplace_back(&modules, it.name);
+  for (const auto& it : offers.backends) names.emplace_back(&devices, it.name);
+  for (const auto& it : offers.encodings) names.emplace_back(&encodings, it.name);
+  for (const auto& it : offers.sinks) names.emplace_back(&sinks, it.name);
+  for (const auto& it : offers.tokenizers) names.emplace_back(&tokenizers, it.name);
+  for (const auto& it : offers.collectives) names.emplace_back(&collectives, it.name);
+  for (const auto& it : offers.packs)
+    names.emplace_back(&packs, it.device + ("/" + std::string(it.name)));
+  return names;
 }
 
 }  // namespace
@@ -71,24 +109,30 @@ std::string read_text(const fs::path& path) {
 struct Plugins::State {
   std::vector<fs::path> folders;
   std::map<fs::path, fs::path> located;
-  std::map<fs::path, sx_plugin> loaded;
-  std::vector<const sx_pack*> loaded_packs;
+  std::vector<std::pair<fs::path, const Offers*>> loaded;  // in order
+  std::map<std::pair<const Kind*, std::string>, fs::path> owners;
+  ClaimWatcher on_claim;
 
   std::vector<std::string> names(const Kind& kind) const {
     std::set<std::string> found;
     for (const fs::path& folder : folders) {
-      const fs::path root = folder / kind.subfolder;
-      std::error_code unreadable;
-      fs::recursive_directory_iterator entry(root, fs::directory_options::skip_permission_denied,
-                                             unreadable);
-      for (; entry != end(entry); entry.increment(unreadable)) {
-        if (entry.depth() == deepest_listed_folder) entry.disable_recursion_pending();
-        if (std::ranges::count(kind.extensions, entry->path().extension().string()) == 0) continue;
-        found.insert(entry->path().lexically_relative(root).replace_extension().string());
-      }
+      for (const PluginFile& file : files_in(folder, kind)) found.insert(file.name);
     }
     if (&kind == &modules) std::erase_if(found, std::not_fn(is_module_name));
     return {found.begin(), found.end()};
+  }
+
+  // Where a name could be: each path within its folder, and whole.
+  std::vector<std::pair<fs::path, fs::path>> places(const Kind& kind,
+                                                    const std::string& name) const {
+    std::vector<std::pair<fs::path, fs::path>> all;
+    for (const fs::path& folder : folders) {
+      for (const std::string& extension : kind.extensions) {
+        const fs::path inner = (fs::path(kind.subfolder) / (name + extension)).lexically_normal();
+        all.emplace_back(inner, folder / inner);
+      }
+    }
+    return all;
   }
 
   fs::path locate(const Kind& kind, const std::string& name) {
@@ -97,14 +141,9 @@ struct Plugins::State {
                               name, kind.noun));
     }
     std::string tried;
-    for (const fs::path& folder : folders) {
-      for (const std::string& extension : kind.extensions) {
-        const fs::path inner = (fs::path(kind.subfolder) / (name + extension)).lexically_normal();
-        const fs::path path = folder / inner;
-        if (std::error_code ignored; fs::is_regular_file(path, ignored))
-          return located[inner] = path;
-        tried += "\n  tried " + path.string();
-      }
+    for (const auto& [inner, path] : places(kind, name)) {
+      if (is_file(path)) return located[inner] = path;
+      tried += "\n  tried " + path.string();
     }
     const std::vector<std::string> known = names(kind);
     std::string hint = did_you_mean(name, known);
@@ -112,31 +151,40 @@ struct Plugins::State {
     throw Error(fmt::format("there is no {} `{}`{}{}", kind.noun, name, hint, tried));
   }
 
-  void load(const fs::path& path) {
-    if (loaded.contains(path)) return;
-    const sx_plugin& plugin = loaded.emplace(path, load_library(path)).first->second;
-    loaded_packs.insert(loaded_packs.end(), plugin.packs, plugin.packs + plugin.pack_count);
-  }
-
-  template <class Item>
-  using Offers = std::span<const Item* const> (*)(const sx_plugin&);
-
-  template <class Item>
-  const Item* find_loaded(Offers<Item> offers, const std::string& name) const {
-    for (const auto& [path, plugin] : loaded) {
-      for (const Item* item : offers(plugin)) {
-        if (item->name == name) return item;
-      }
+  // The loaded plugin that has this name, else the file that would be loaded for it.
+  std::optional<fs::path> owner_of(const Kind& kind, const std::string& name) const {
+    if (const auto found = owners.find({&kind, name}); found != owners.end()) return found->second;
+    if (&kind == &modules && name == "sexpgpu/prelude") return executable_path();
+    for (const auto& [inner, path] : places(kind, name)) {
+      if (is_file(path)) return path;
     }
-    return nullptr;
+    return std::nullopt;
+  }
+
+  const Offers& load(const fs::path& path) {
+    for (const auto& [other, offers] : loaded) {
+      if (is_same_file(other, path)) return *offers;
+    }
+    const Offers& offers = load_library(path);
+    const auto offered = names_in(offers);
+    for (const auto& [kind, name] : offered) {
+      const fs::path owner = owner_of(*kind, name).value_or(path);
+      if (is_same_file(owner, path) && std::ranges::count(offered, std::pair(kind, name)) == 1)
+        continue;
+      throw Error(fmt::format("cannot load the plugin {}: the name of its {}, `{}`, is taken by {}",
+                              path.string(), kind->noun, name, owner.string()));
+    }
+    for (const auto& name : offered) owners[name] = path;
+    return *loaded.emplace_back(path, &offers).second;
   }
 
   template <class Item>
-  const Item& find(const Kind& kind, Offers<Item> offers, const std::string& name) {
-    if (const Item* item = find_loaded(offers, name)) return *item;
-    const fs::path path = locate(kind, name);
-    load(path);
-    if (const Item* item = find_loaded(offers, name)) return *item;
+  const Item& find(const Kind& kind, std::vector<Item> Offers::* items, const std::string& name) {
+    const auto owner = owners.find({&kind, name});
+    const fs::path path = owner != owners.end() ? owner->second : locate(kind, name);
+    for (const Item& item : load(path).*items) {
+      if (item.name == name) return item;
+    }
     throw Error(fmt::format("the plugin {} offers no {} `{}`", path.string(), kind.noun, name));
   }
 };
@@ -158,44 +206,64 @@ Plugins::Plugins(const std::vector<fs::path>& folders, const fs::path& own_folde
 Plugins::~Plugins() = default;
 
 ModuleSource Plugins::module(const std::string& name) {
-  if (state_->find_loaded(modules_of, name) == nullptr) {
+  if (!state_->owners.contains({&modules, name})) {
     const fs::path path = state_->locate(modules, name);
     if (path.extension() == ".sx") return {path.string(), read_text(path)};
   }
-  return {name + ".sx", state_->find(modules, modules_of, name).source};
+  const OfferedModule& module = state_->find(modules, &Offers::modules, name);
+  return {state_->owners.at({&modules, name}), module.source, module.functions};
 }
 
 std::vector<std::string> Plugins::module_names() const { return state_->names(modules); }
 std::vector<std::string> Plugins::backend_names() const { return state_->names(devices); }
 std::vector<std::string> Plugins::sink_names() const { return state_->names(sinks); }
 
-void Plugins::load(const std::string& name) {
+std::vector<PluginFile> Plugins::all_files() const {
+  std::vector<PluginFile> all;
+  for (const fs::path& folder : state_->folders)
+    std::ranges::move(files_in(folder, modules), std::back_inserter(all));
+  return all;
+}
+
+const Offers* Plugins::load(const std::string& name) {
   const fs::path path = state_->locate(modules, name);
-  if (path.extension() == ".so") state_->load(path);
+  return path.extension() == ".so" ? &state_->load(path) : nullptr;
 }
 
 Backend Plugins::backend(const std::string& name) {
-  const sx_backend& table = state_->find(devices, backends_of, name);
+  Backend backend{&state_->find(devices, &Offers::backends, name), {}, state_->on_claim};
   for (const std::string& pack : state_->names(packs)) {
     if (pack.starts_with(name + "/")) state_->load(state_->locate(packs, pack));
   }
-  Backend backend{&table, state_->loaded_packs};
+  for (const auto& [path, offers] : state_->loaded) {
+    for (const sx_pack& pack : offers->packs) backend.packs.push_back(&pack);
+  }
   for (const std::string& unwanted : listed_in("SEXPGPU_PACKS_OFF"))
     std::erase_if(backend.packs, [&](const sx_pack* pack) { return pack->name == unwanted; });
   return backend;
 }
 
 const sx_encoding& Plugins::encoding(const std::string& name) {
-  return state_->find(encodings, encodings_of, name);
+  return state_->find(encodings, &Offers::encodings, name);
 }
 
 const sx_sink& Plugins::sink(const std::string& name) {
-  return state_->find(sinks, sinks_of, name);
+  return state_->find(sinks, &Offers::sinks, name);
 }
 
 const sx_tokenizer& Plugins::tokenizer(const std::string& name) {
-  return state_->find(tokenizers, tokenizers_of, name);
+  return state_->find(tokenizers, &Offers::tokenizers, name);
 }
+
+const sx_collective& Plugins::collective(const std::string& name) {
+  return state_->find(collectives, &Offers::collectives, name);
+}
+
+fs::path Plugins::foreign_library(const std::string& name) {
+  return state_->locate(foreign_libraries, name);
+}
+
+void Plugins::watch_claims(ClaimWatcher watcher) { state_->on_claim = std::move(watcher); }
 
 const std::vector<fs::path>& Plugins::folders() const { return state_->folders; }
 

@@ -7,16 +7,24 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/host/backend.hpp"
+#include "core/host/offers.hpp"
 
 namespace sx::host {
 
 struct ModuleSource {
   std::string file;  // as errors show it
   std::string text;
+  std::span<const sx_function> functions;
+};
+
+struct PluginFile {
+  std::string name;  // its path within its folder, less the extension
+  std::filesystem::path path;
 };
 
 // Lookups throw an Error that suggests a near name and lists the paths tried.
@@ -35,16 +43,26 @@ class Plugins {
   std::vector<std::string> module_names() const;
   std::vector<std::string> backend_names() const;
   std::vector<std::string> sink_names() const;
+  std::vector<PluginFile> all_files()
+      const;  // by folder, so the first of each name is the one used
 
-  // Loads a plugin by its module name, so that the lookups below find all that it offers.
-  void load(const std::string& name);
+  // Loads a plugin by its module name, so that the lookups below find all that it offers. Null for
+  // a .sx file. No name that it offers may be another plugin's, loaded or not.
+  const Offers* load(const std::string& name);
 
   // "cpu" is devices/cpu.so. Its packs are those loaded so far, in order, then all in packs/cpu/.
   Backend backend(const std::string& name);
 
-  const sx_encoding& encoding(const std::string& name);    // "text" is encodings/text.so
-  const sx_sink& sink(const std::string& name);            // "jsonl" is sinks/jsonl.so
-  const sx_tokenizer& tokenizer(const std::string& name);  // "gpt2" is tokenizers/gpt2.so
+  const sx_encoding& encoding(const std::string& name);      // "text" is encodings/text.so
+  const sx_sink& sink(const std::string& name);              // "jsonl" is sinks/jsonl.so
+  const sx_tokenizer& tokenizer(const std::string& name);    // "gpt2" is tokenizers/gpt2.so
+  const sx_collective& collective(const std::string& name);  // "cpu" is collectives/cpu.so
+
+  // A plain C library: "blas" is foreign/blas.so.
+  std::filesystem::path foreign_library(const std::string& name);
+
+  // For the back ends asked for from now on.
+  void watch_claims(ClaimWatcher watcher);
 
   const std::vector<std::filesystem::path>& folders() const;
 

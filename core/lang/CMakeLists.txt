@@ -5,6 +5,6 @@ sexpgpu_add_library(sexpgpu-lang
     source.cpp diagnostic.cpp value.cpp expect.cpp habits.cpp heap.cpp reader.cpp function.cpp trace.cpp
     interpreter.cpp modules.cpp overrides.cpp sizes.cpp operands.cpp special_forms.cpp list_builtins.cpp
     arithmetic_builtins.cpp tensor_builtins.cpp transform_builtins.cpp training_builtins.cpp
-    trees.cpp
+    natives.cpp plugin_builtins.cpp trees.cpp
   USES sexpgpu-base sexpgpu-ir sexpgpu-host)
 sexpgpu_embed_module(sexpgpu-lang prelude)

@@ -19,5 +19,6 @@ std::span<const Builtin> arithmetic_builtins();
 std::span<const Builtin> tensor_builtins();
 std::span<const Builtin> transform_builtins();
 std::span<const Builtin> training_builtins();
+std::span<const Builtin> plugin_builtins();
 
 }  // namespace sx::lang

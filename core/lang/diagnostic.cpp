@@ -63,6 +63,17 @@ std::string details(const Diagnostic& error, const Palette& palette) {
   return text;
 }
 
+// The innermost plugin among the calls that led here, unless it is sexpgpu's own.
+std::string plugin_note(const sx_origin* origin, const Palette& palette) {
+  for (; origin != nullptr; origin = origin->caller) {
+    const Source* source = origin->in_library != 0 ? source_of(*origin) : nullptr;
+    if (source == nullptr || source->module.starts_with("sexpgpu/")) continue;
+    return fmt::format("{}note:{} this came from the plugin {}\n", palette.cyan, palette.plain,
+                       source->file);
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string position_of(const sx_origin& origin) {
@@ -77,7 +88,7 @@ std::string render(const Error& error, bool colour) {
                                  palette.plain, error.what());
   if (error.origin != nullptr) text += excerpt(*user_origin(error.origin), palette);
   if (const auto* more = dynamic_cast<const Diagnostic*>(&error)) text += details(*more, palette);
-  return text;
+  return text + plugin_note(error.origin, palette);
 }
 
 }  // namespace sx::lang

@@ -128,7 +128,13 @@ Value Interpreter::call_function(const Value& callee, Values arguments) {
   }
   check_argument_count(*function, arguments.size());
   if (function->native != nullptr) return function->native(*this, arguments);
-  return evaluate_all(function->body, bind_arguments(*this, *function, arguments));
+  const Scope scope = bind_arguments(*this, *function, arguments);
+  // What a macro such as `defop` has written bears no trace of the plugin that it is in.
+  const Site written = function->signature->written->site;
+  const bool is_in_plugin = written != nullptr && written->in_library != 0 && *written->file == '/';
+  if (!is_in_plugin) return evaluate_all(function->body, scope);
+  const Descent into_plugin(*this, written);
+  return evaluate_all(function->body, scope);
 }
 
 // When a library calls a layer, as `sequential` does, the form that made the layer answers for it.

@@ -12,6 +12,7 @@
 #include "core/lang/diagnostic.hpp"
 #include "core/lang/habits.hpp"
 #include "core/lang/limits.hpp"
+#include "core/lang/natives.hpp"
 #include "core/lang/reader.hpp"
 
 namespace sx::lang {
@@ -24,8 +25,8 @@ constexpr const char* prelude_text =
     ;
 
 Source module_source(host::Plugins& plugins, const std::string& name) {
-  auto [file, text] = plugins.module(name);
-  return {file, name, fs::path(file).parent_path(), std::move(text)};
+  host::ModuleSource found = plugins.module(name);
+  return {found.file, name, fs::path(found.file).parent_path(), std::move(found.text)};
 }
 
 bool provides(const Value& form, Name name) {
@@ -83,8 +84,9 @@ Source read_file(const std::string& path) {
 }
 
 void Modules::load_prelude() {
-  for (const auto table : {special_forms(), list_builtins(), arithmetic_builtins(),
-                           tensor_builtins(), transform_builtins(), training_builtins()}) {
+  for (const auto table :
+       {special_forms(), list_builtins(), arithmetic_builtins(), tensor_builtins(),
+        transform_builtins(), training_builtins(), plugin_builtins()}) {
     std::string usages;
     for (const Builtin& builtin : table) usages += builtin.usage;
     const auto forms =
@@ -149,6 +151,8 @@ const Module& Modules::require(const std::string& name, const Module& from) {
   Module& module = modules_.emplace_back();
   required_[key] = &module;
   try {
+    if (!is_path(name))
+      define_natives(interpreter_, module, source, plugins_.module(name).functions);
     evaluate(module, std::move(source));
   } catch (...) {
     required_.erase(key);  // at a prompt, it can be mended and required again

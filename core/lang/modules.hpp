@@ -56,6 +56,7 @@ class Modules {
 
   void load_prelude();
   const Module& prelude() const { return prelude_; }
+  host::Plugins& plugins() { return plugins_; }
 
   // Evaluates a file's forms in a new module.
   const Module& load(Source source, std::map<std::string, std::string> overrides = {});

@@ -43,7 +43,10 @@ Id ends_only(ir::Builder& builder, Id x) {
 }  // namespace
 
 host::Device& Calculator::device() {
+  // A module required since then may have brought kernels.
+  if (plugins_.files().size() != known_files_) device_.reset();
   if (!device_) device_.emplace(plugins_.backend(backend_), options_);
+  known_files_ = plugins_.files().size();
   return *device_;
 }
 

@@ -28,6 +28,7 @@ class Calculator {
   std::string backend_;
   host::DeviceOptions options_;
   std::optional<host::Device> device_;
+  size_t known_files_ = 0;  // of plugins, when it was opened
 };
 
 }  // namespace sx::repl

@@ -15,13 +15,13 @@ bool is_attention(const sx_node& node) {
   return node.op == SX_COMPOSITE && std::string_view(node.name) == "sexpgpu/nn:attention";
 }
 
-// Copies a graph in, with every composite but attention replaced by its definition.
+// Copies a graph in, with every composite that has a definition, but attention, replaced by it.
 Ids inline_operators(ir::Builder& builder, const sx_graph& graph, Ids values) {
   std::map<Id, Ids> inlined;
   for (Id id = graph.input_count; id < graph.node_count; ++id) {
     const sx_node& node = node_at(graph, id);
     const Ids arguments = ir::renumber(operands(node), values);
-    if (node.op == SX_COMPOSITE && !is_attention(node)) {
+    if (node.op == SX_COMPOSITE && !is_attention(node) && !is_native(node)) {
       inlined[id] = inline_operators(builder, *node.subgraphs[0], arguments);
       values.push_back(inlined[id][0]);
     } else if (node.op == SX_RESULT && inlined.contains(node.operands[0])) {

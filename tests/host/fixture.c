@@ -1,7 +1,8 @@
 /* A plugin in plain C. The build defines which way it is to misbehave, if any. */
 #include <sexpgpu/abi.h>
+#include <stdlib.h>
 
-static const sx_module module = {sizeof module, "good", "(defvar answer 42)"};
+static sx_module module = {sizeof module, NAME, "(defvar answer 42)"};
 static const sx_module* const modules[] = {&module};
 static sx_plugin plugin = {sizeof plugin, SX_ABI_MAJOR, SX_ABI_MINOR, 1, modules};
 
@@ -9,17 +10,33 @@ static sx_plugin plugin = {sizeof plugin, SX_ABI_MAJOR, SX_ABI_MINOR, 1, modules
 #define sexpgpu_plugin misspelt_entry
 #endif
 
+#ifdef CRASHING
+__attribute__((constructor)) static void start(void) { abort(); }
+#endif
+
 const sx_plugin* sexpgpu_plugin(const sx_host* host, const sx_error* error) {
   (void)host;
   (void)error;
 #if defined(NEWER)
   plugin.abi_minor = SX_ABI_MINOR + 1;
+#elif defined(MAJOR)
+  plugin.abi_major = SX_ABI_MAJOR + 1;
 #elif defined(OLDER)
   plugin.size = offsetof(sx_plugin, backend_count);
-  plugin.sink_count = 99; /* past its size, so not the host's to read */
+  module.size = offsetof(sx_module, function_count);
+  plugin.sink_count = module.function_count = 99; /* past their sizes, so not the host's to read */
 #elif defined(FAILING)
   error->report(error->context, "no licence", NULL);
   return NULL;
+#elif defined(EXITING)
+  exit(0);
+#elif defined(GREEDY)
+  module.name = "sexpgpu/nn";
+#elif defined(HOLLOW)
+  static const sx_sink sink = {sizeof sink, "hollow"};
+  static const sx_sink* const sinks[] = {&sink};
+  plugin.sink_count = 1;
+  plugin.sinks = sinks;
 #endif
   return &plugin;
 }

@@ -65,18 +65,40 @@ TEST_F(Finding, ABrokenPluginIsNamedWithTheCause) {
   EXPECT_EQ(failure_requiring("failing"), start + "/failing.so: no licence");
   EXPECT_EQ(failure_requiring("no_entry"),
             start + "/no_entry.so: it does not export sexpgpu_plugin");
-  EXPECT_EQ(failure_requiring("older"),
-            "the plugin " + fixtures + "/older.so offers no module `older`");
+  EXPECT_EQ(failure_requiring("major"),
+            start + "/major.so: it needs ABI 2.0, but this sexpgpu has ABI 1.0");
+  EXPECT_EQ(failure_requiring("dependent"),
+            start +
+                "/dependent.so: libfixture-dependency.so: cannot open shared object file: No "
+                "such file or directory");
+  EXPECT_EQ(failure_requiring("hollow"), start + "/hollow.so: it offers a sink with no `open`");
+  EXPECT_EQ(failure_requiring("greedy"),
+            start + "/greedy.so: the name of its module, `sexpgpu/nn`, is taken by " + own_folder +
+                "/sexpgpu/nn.so");
 
   write_file("mine/text.so", "not a library");
-  EXPECT_THAT(failure_of([] { Plugins({"mine"}).load("text"); }), HasSubstr("file too short"));
+  EXPECT_THAT(failure_of([] { Plugins({"mine"}).load("text"); }),
+              testing::EndsWith("/mine/text.so: file too short"));
 }
 
-TEST_F(Finding, LoadingOffersWhatAShorterTableHolds) {
-  Plugins with_older({fixtures});
-  with_older.load("older");
-  EXPECT_EQ(with_older.module("good").text, "(defvar answer 42)");
-  EXPECT_THAT(failure_of([&] { with_older.sink("absent"); }), StartsWith("there is no sink"));
+TEST_F(Finding, AFileMustOfferWhatItIsNamedAfter) {
+  fs::create_directory("mine");
+  fs::copy(fixtures + "/good.so", "mine/one.so");
+  fs::copy(fixtures + "/good.so", "mine/two.so");
+  Plugins plugins({"mine"});
+  EXPECT_THAT(failure_of([&] { plugins.module("one"); }),
+              testing::EndsWith("one.so offers no module `one`"));
+  EXPECT_EQ(plugins.module("good").text, "(defvar answer 42)");
+  EXPECT_THAT(
+      failure_of([&] { plugins.load("two"); }),
+      testing::MatchesRegex(".*two.so: the name of its module, `good`, is taken by .*one.so"));
+}
+
+TEST_F(Finding, LoadingOffersWhatShorterStructsHold) {
+  Plugins plugins({fixtures});
+  EXPECT_EQ(plugins.module("older").text, "(defvar answer 42)");
+  EXPECT_TRUE(plugins.module("older").functions.empty());
+  EXPECT_TRUE(plugins.load("older")->sinks.empty());
 }
 
 // total += x, where x must be below 10.
