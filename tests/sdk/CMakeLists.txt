@@ -1,2 +1,5 @@
 sexpgpu_add_test(sdk SOURCES layout.c sdk_test.cpp)
 set_source_files_properties(layout.c PROPERTIES COMPILE_OPTIONS "-std=c11;-pedantic-errors")
+
+add_test(NAME installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed ${PROJECT_BINARY_DIR})
+set_tests_properties(installed PROPERTIES ENVIRONMENT SEXPGPU_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)

@@ -24,11 +24,11 @@ struct Matrix {
            leading <= std::numeric_limits<blasint>::max();
   }
 
-  const float* number(int64_t batch, const void* address) const {
+  const float* at(const void* address, int64_t batch, int64_t row = 0) const {
     const auto* first = static_cast<const float*>(address);
     for (int axis = layout.type.rank - 3; axis >= 0; batch /= layout.type.dims[axis--])
       first += batch % layout.type.dims[axis] * layout.strides[axis];
-    return first;
+    return first + row * layout.strides[layout.type.rank - 2];
   }
 
   sx_layout layout{};
@@ -46,22 +46,29 @@ struct Product {
     if (result.dtype != SX_F32 || least < 8 || most > std::numeric_limits<blasint>::max())
       return nullptr;
 
-    if (offer.will_run != 0) openblas_set_num_threads(int(offer.threads));
+    openblas_set_num_threads(1);
     terms.summary = "sgemm";
     return std::make_unique<Product>(Product{Matrix(offer.operands[0]), Matrix(offer.operands[1]),
-                                             result.count() / (m * n), m, n, k});
+                                             result.count() / (m * n), m, n, k, offer.threads});
   }
 
+  // OpenBLAS's own threads would make the rounding depend on their number. These share fixed
+  // blocks.
   void run(const sx_call& call) const {
-    for (int64_t i = 0; i < batches; ++i) {
-      cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1,
-                  a.number(i, call.operands[0]), a.leading, b.number(i, call.operands[1]),
-                  b.leading, 0, static_cast<float*>(call.results[0]) + i * m * n, n);
+    constexpr int64_t rows = 192;
+    const int64_t blocks = (m + rows - 1) / rows;
+#pragma omp parallel for num_threads(threads) if (batches * m * n * k > 1000000)
+    for (int64_t i = 0; i < batches * blocks; ++i) {
+      const int64_t batch = i / blocks, row = i % blocks * rows;
+      cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, std::min(rows, m - row), n, k, 1,
+                  a.at(call.operands[0], batch, row), a.leading, b.at(call.operands[1], batch),
+                  b.leading, 0, static_cast<float*>(call.results[0]) + (batch * m + row) * n, n);
     }
   }
 
   Matrix a, b;
   int64_t batches, m, n, k;
+  uint32_t threads;
 };
 
 }  // namespace
