@@ -58,7 +58,7 @@ void check(CUresult result, const char* function) {
 
 CUdeviceptr on_device(const void* address) { return std::bit_cast<CUdeviceptr>(address); }
 
-int parse_ordinal(std::string_view target) {
+int parse_ordinal(const std::string& target) {
   int ordinal = 0;
   const char* const end = target.data() + target.size();
   const auto [stop, error] = std::from_chars(target.data(), end, ordinal);

@@ -39,7 +39,7 @@ struct Fault {
 };
 
 // The GPU's number in a device's name, such as the 1 of cuda:1.
-int parse_ordinal(std::string_view target);
+int parse_ordinal(const std::string& target);
 
 class Gpu {
  public:
