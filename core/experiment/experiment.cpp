@@ -42,6 +42,25 @@ void Experiment::count_steps() {
   load(steps);
 }
 
+void Experiment::count_steps_for_evaluation() {
+  count_steps_if_read(
+      [&] { return trace_evaluation(*traced_, eval_loader().value().batch_size).piece.inputs; });
+}
+
+void Experiment::count_steps_if_read(const std::function<ir::Ids()>& trace) {
+  if (settings().steps > 0) return;
+  lang::Interpreter& interpreter = traced_->interpreter;
+  bool is_read = false;  // inside a pass, the total is a number, which leaves no mark on the graph
+  interpreter.on_return = [&](const lang::Value& callee, Id) {
+    is_read |= callee.function() != nullptr && *callee.function()->name == "total-steps";
+  };
+  for (const Id input : trace()) {
+    is_read |= input == interpreter.trace.step || input == interpreter.trace.total_steps;
+  }
+  interpreter.on_return = nullptr;
+  if (is_read) count_steps();
+}
+
 const Settings& Experiment::settings() const { return traced_->file.settings; }
 
 const std::vector<State>& Experiment::states() const { return traced_->states; }

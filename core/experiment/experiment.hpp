@@ -1,6 +1,7 @@
 // A run file, evaluated and checked, and the programs that train it.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "core/data/spec.hpp"
@@ -59,6 +60,9 @@ class Experiment {
   // it before taking any of the references below.
   void count_steps();
 
+  // The same, but only if the evaluation depends on the step or on their total.
+  void count_steps_for_evaluation();
+
   const Settings& settings() const;
   const std::vector<State>& states() const;
   std::vector<State> parameters() const;
@@ -81,7 +85,7 @@ class Experiment {
   // The model as in evaluation: from (parameters..., ids[1 length]) to f32 logits, which are
   // [1 length vocab], or [1 vocab] if it predicts only what follows them all. `length` is the
   // context, or as little as `needed` if the model allows. The context defaults to the model's part
-  // of that name, else to the length that it trains on.
+  // of that name, else to the length that it trains on. It may call count_steps().
   ir::Graph link_language_model(std::optional<int64_t> context, int64_t needed);
 
   // The file's `tokenizer`, else the one that the training data goes through.
@@ -92,6 +96,8 @@ class Experiment {
 
  private:
   void load(int64_t counted_steps);
+  // `trace` traces something, and gives the inputs that it needs.
+  void count_steps_if_read(const std::function<ir::Ids()>& trace);
 
   std::filesystem::path file_;
   std::vector<std::string> overrides_;

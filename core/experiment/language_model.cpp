@@ -19,7 +19,11 @@ Type training_ids(const Traced& traced) {
   return inputs[0];
 }
 
-ir::Graph link_at_length(Traced& traced, int64_t length) {
+struct Prediction {
+  Id ids, logits;
+};
+
+Prediction predict(Traced& traced, int64_t length) {
   Interpreter& interpreter = traced.interpreter;
   const Definition& model = traced.file.model;
   return interpreter.blaming(model.origin, [&] {
@@ -32,8 +36,13 @@ ir::Graph link_at_length(Traced& traced, int64_t length) {
         (shape != Shape{1, length, shape.back()} && shape != Shape{1, shape.back()})) {
       reject(prediction, "to sample, the prediction", "[batch time vocab] or [batch vocab]");
     }
-    return link_inference(traced, ids, to_tensor(interpreter, prediction, SX_F32).id);
+    return Prediction{ids, to_tensor(interpreter, prediction, SX_F32).id};
   });
+}
+
+ir::Graph link_at_length(Traced& traced, int64_t length) {
+  const auto [ids, logits] = predict(traced, length);
+  return link_inference(traced, ids, logits);
 }
 
 int64_t context_of(const Traced& traced) {
@@ -73,6 +82,9 @@ data::TokenizerSpec Experiment::sampling_tokenizer() const {
 
 ir::Graph Experiment::link_language_model(std::optional<int64_t> context, int64_t needed) {
   const int64_t most = context.value_or(context_of(*traced_));
+  count_steps_if_read([&] {
+    return traced_->interpreter.trace.builder.inputs_of({predict(*traced_, most).logits});
+  });
   ir::Graph model = link_at_length(*traced_, most);
   if (needed >= most || type_at(*model, model->outputs[0]).rank == 2) return model;
   try {

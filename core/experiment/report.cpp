@@ -137,19 +137,24 @@ std::string step_section(const Traced& traced, const Program& step) {
                  rows);
 }
 
-std::string cost_section(const Traced& traced, const Program& step, int64_t working_bytes) {
+std::string cost_section(const Traced& traced, const Program& step, int64_t working_bytes,
+                         int64_t evaluation_bytes) {
   const double flops = flops_of(*step.graph);
-  const Memory memory = memory_of(traced, working_bytes);
+  const Memory memory = memory_of(traced, std::max(working_bytes, evaluation_bytes));
   const auto bytes = [](int64_t count) { return scaled(double(count), "B"); };
   std::vector<Row> products{{"step", scaled(flops, "FLOP")}};
   if (const int64_t steps = traced.file.settings.steps; steps > 0) {
     products.push_back({"run", scaled(flops * double(steps), "FLOP")});
   }
+  std::string peak = bytes(memory.activations);
+  if (evaluation_bytes > working_bytes) {
+    peak += fmt::format(" in evaluation, and {} in a step", bytes(working_bytes));
+  }
   return section("FLOPs of matrix products", products) + '\n' +
          section("memory", {{"parameters", bytes(memory.parameters)},
                             {"optimizer", bytes(memory.optimizer)},
                             {"data", bytes(memory.data)},
-                            {"peak activations", bytes(memory.activations)},
+                            {"peak activations", peak},
                             {"total", bytes(memory.total())}});
 }
 
@@ -170,11 +175,12 @@ std::string check_text(const Experiment& experiment) {
                      length_of(experiment.settings()));
 }
 
-std::string explain_text(const Experiment& experiment, const Program& step, int64_t working_bytes) {
+std::string explain_text(const Experiment& experiment, const Program& step, int64_t working_bytes,
+                         int64_t evaluation_bytes) {
   const Traced& traced = experiment.traced();
   return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", parameters_section(traced), groups_section(traced),
                      graphs_section(traced), data_section(traced.file), step_section(traced, step),
-                     cost_section(traced, step, working_bytes));
+                     cost_section(traced, step, working_bytes, evaluation_bytes));
 }
 
 std::string explain_graph(Experiment& experiment, const std::string& name, bool as_dot) {

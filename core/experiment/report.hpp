@@ -9,8 +9,11 @@ std::string check_text(const Experiment& experiment);
 std::string check_json(const Experiment& experiment);
 
 // `step` is from link_step(), and `working_bytes` is what a back end's plan for it needs.
-std::string explain_text(const Experiment& experiment, const Program& step, int64_t working_bytes);
-std::string explain_json(const Experiment& experiment, const Program& step, int64_t working_bytes);
+// `evaluation_bytes` is the same for an evaluation.
+std::string explain_text(const Experiment& experiment, const Program& step, int64_t working_bytes,
+                         int64_t evaluation_bytes = 0);
+std::string explain_json(const Experiment& experiment, const Program& step, int64_t working_bytes,
+                         int64_t evaluation_bytes = 0);
 
 // The graph called `name`, which is "step" or one that explain_text lists; as DOT if asked.
 // Throws a UsageError if there is none.

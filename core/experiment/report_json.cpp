@@ -31,7 +31,8 @@ std::string check_json(const Experiment& experiment) {
   return dump(json);
 }
 
-std::string explain_json(const Experiment& experiment, const Program& step, int64_t working_bytes) {
+std::string explain_json(const Experiment& experiment, const Program& step, int64_t working_bytes,
+                         int64_t evaluation_bytes) {
   const Traced& traced = experiment.traced();
   const Settings& settings = experiment.settings();
   Json json;
@@ -59,7 +60,7 @@ std::string explain_json(const Experiment& experiment, const Program& step, int6
                   {"clip-norm", settings.clip_norm ? Json(*settings.clip_norm) : Json()},
                   {"metrics", step.metrics}};
   json["flops"] = flops_of(*step.graph);
-  const Memory memory = memory_of(traced, working_bytes);
+  const Memory memory = memory_of(traced, std::max(working_bytes, evaluation_bytes));
   json["memory"] = {{"parameters", memory.parameters},
                     {"optimizer", memory.optimizer},
                     {"data", memory.data},

@@ -11,6 +11,11 @@ Memory memory_of(const Traced& traced, int64_t working_bytes) {
   for (const data::FieldSpec& field : loader.fields) {
     memory.data += traced.file.settings.microbatches * loader.batch_size * field.type.bytes();
   }
+  if (const auto& evaluation = traced.file.eval_loader) {
+    for (const data::FieldSpec& field : evaluation->fields) {
+      memory.data += evaluation->batch_size * field.type.bytes();
+    }
+  }
   return memory;
 }
 

@@ -1,4 +1,5 @@
-// Fits a training step into the memory that it may have.
+// Fits a training step and an evaluation into the memory that they may have. They take turns, so
+// they share their working memory.
 #pragma once
 
 #include "core/experiment/experiment.hpp"
@@ -6,9 +7,13 @@
 
 namespace sx::train {
 
+// The working memory of a full batch of the eval-loader; 0 if there is none.
+int64_t evaluation_bytes(experiment::Experiment& experiment, const host::Backend& backend,
+                         const host::DeviceOptions& options);
+
 // The back end's plan, with what `explain` calls the total within `limit` bytes. Throws an Error
 // that gives the least limit that would do.
-host::Plan plan_step(const experiment::Experiment& experiment, const experiment::Program& step,
+host::Plan plan_step(experiment::Experiment& experiment, const experiment::Program& step,
                      const host::Backend& backend, const host::DeviceOptions& options,
                      std::optional<int64_t> limit, bool with_code = false);
 
@@ -18,5 +23,9 @@ int64_t working_limit(const experiment::Experiment& experiment, std::optional<in
 // Throws an Error if a step with that much working memory is more than the device can hold.
 void check_capacity(const experiment::Experiment& experiment, host::Device& device,
                     int64_t working_bytes);
+
+// The same for an evaluation, which would otherwise fail only after the training before it.
+void check_evaluation_fits(experiment::Experiment& experiment, host::Device& device,
+                           const host::Backend& backend, const host::DeviceOptions& options);
 
 }  // namespace sx::train

@@ -50,6 +50,7 @@ class Run {
     host::Device& device = device_.emplace(backend, options_.device);
     phases_.finish("open the device");
     check_capacity(experiment_, device, 0);
+    check_evaluation_fits(experiment_, device, backend, options_.device);
     const States& states = states_.emplace(device, experiment_.states());
     const std::optional<Bookmark> bookmark = keeper_->resume(states);
     if (bookmark) {

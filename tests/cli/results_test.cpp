@@ -53,6 +53,29 @@ TEST_F(Memory, ALimitIsMetOrTheLeastOneNamed) {
   EXPECT_EQ(sexpgpu(command + limit, device).out, sexpgpu(command).out);
 }
 
+TEST_F(Memory, AnEvaluationCountsWhereItNeedsMoreThanAStep) {
+  const int64_t of_step = total("");
+  edit("(defun prepare", R"(
+    (defvar eval-loader
+      (loader :sources [(files ["data/tiny-train.jsonl.gz"])] :batch-size 512
+              :fields [(field :tokens :from "input_ids" :dtype :i32 :shape [17])]))
+    (defun prepare)");
+  const int64_t needed = total("");
+  constexpr int64_t logits = int64_t{512} * 16 * 32 * 4;
+  EXPECT_GT(needed, of_step + logits);
+  EXPECT_THAT(sexpgpu("explain minimal.sx").out, HasSubstr(" in evaluation, and "));
+  EXPECT_EQ(total("--memory-limit " + std::to_string(needed)), needed);
+
+  const std::string less = std::to_string(needed - 1);
+  EXPECT_THAT(sexpgpu("run minimal.sx --memory-limit " + less).err,
+              HasSubstr("evaluation needs at least " + std::to_string(needed)));
+  for (const std::string command : {"run minimal.sx ", "test minimal.sx --weights w "}) {
+    EXPECT_THAT(sexpgpu(command + queued, "QUEUED_CAPACITY=" + less).err,
+                HasSubstr("error: evaluation needs "));
+  }
+  EXPECT_EQ(names_in("."), (Names{"data", "minimal.sx"}));
+}
+
 TEST_F(Memory, AModelTooLargeForTheMachineIsRefusedAtOnce) {
   edit(":layers 2", ":layers 8");
   edit(":dim 32 :heads 2", ":dim 262144 :heads 4096");

@@ -95,5 +95,37 @@ TEST_F(Forms, EpochsBecomeStepsOnceTheDataIsCounted) {
               HasSubstr(":epochs 0.5 of 3 records is less than one step of 2"));
 }
 
+TEST_F(Forms, TestAndSampleCountEpochsOnlyIfTheModelReadsTheStep) {
+  // The likeliest byte is `id`.
+  const auto predicting = [](const std::string& id) {
+    return R"(
+      (defvar total (total-steps))
+      (defun reader (file)
+        (loader :sources [(windows (files file) :size 2)] :batch-size 1
+                :fields [(field :x :dtype :i32 :shape [2])]))
+      (defvar train-loader (reader "train.txt"))
+      (defvar eval-loader (reader "eval.txt"))
+      (defun prepare (batch) (list :inputs (field batch :x) :targets (field batch :x)))
+      (deflayer guess () ((table (embedding 256 256)))
+        (lambda (ids) (- (* 0 (table ids)) (abs (- (arange 256) )" +
+           id + R"()))))
+      (defvar model (guess))
+      (defun objective (y x) (list :loss (mean y) :id (cast (argmax y -1) :f32)))
+      (defvar optimizer (sgd :lr (cosine :peak 1 :warmup (* 0.1 total))))
+      (defrun :epochs 1))";
+  };
+  const std::string flags = " --device interp --weights out/model.safetensors";
+  const auto expect_a = [&](const std::string& id) {
+    EXPECT_THAT(run(predicting(id), "test" + flags).out, HasSubstr("eval/id 65.0")) << id;
+    EXPECT_EQ(run(predicting(id), "sample --tokens 1 --temperature 0" + flags).out, "A\n") << id;
+  };
+  write_file("train.txt", std::string(66, 'x'));
+  write_file("eval.txt", "xy");
+  ASSERT_EQ(run(predicting("65"), "run --device interp --out out --steps 1").status, 0);
+  for (const char* id : {"(total-steps)", "total", "(current-step)"}) expect_a(id);
+  fs::remove("train.txt");
+  expect_a("65");
+}
+
 }  // namespace
 }  // namespace sx::test

@@ -36,8 +36,10 @@ class Explain : public Command {
     const host::Plan plan = train::plan_step(experiment, step, plugins.backend(device_.backend()),
                                              device_.options(), memory_limit_, code_);
     if (kernels_ || code_) return kernels_text(plan);
-    return json_ ? explain_json(experiment, step, plan.working_bytes)
-                 : explain_text(experiment, step, plan.working_bytes);
+    const int64_t evaluation =
+        train::evaluation_bytes(experiment, plugins.backend(device_.backend()), device_.options());
+    return json_ ? explain_json(experiment, step, plan.working_bytes, evaluation)
+                 : explain_text(experiment, step, plan.working_bytes, evaluation);
   }
 
   ExperimentFlags experiment_;

@@ -3,6 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/cli/common_flags.hpp"
 #include "core/train/evaluator.hpp"
+#include "core/train/memory.hpp"
 
 namespace sx::cli {
 namespace {
@@ -20,7 +21,10 @@ class Test : public Command {
       throw Error(experiment_.file +
                   " has nothing to test on; add (defvar eval-loader (loader ...))");
     }
-    host::Device device(plugins->backend(device_.backend()), device_.options());
+    experiment->count_steps_for_evaluation();
+    const host::Backend backend = plugins->backend(device_.backend());
+    host::Device device(backend, device_.options());
+    train::check_evaluation_fits(*experiment, device, backend, device_.options());
     const train::States states(device, experiment->states());
     train::Evaluator evaluator(*experiment, *plugins);
     train::StoredWeights stored(weights_, *experiment);
