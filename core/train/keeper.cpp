@@ -17,6 +17,15 @@ constexpr int64_t bytes_hashed_at_start = 8 << 20;
 constexpr int64_t bytes_hashed_at_checkpoint = 256 << 20;
 constexpr double share_of_time_for_hashing = 0.02;
 
+// A terminal, or /dev/null, can take any number of sinks.
+bool is_one_file(const fs::path& a, const fs::path& b) {
+  std::error_code absent;
+  if (is_character_file(a, absent)) return false;
+  const fs::path resolved = weakly_canonical(absolute(a), absent);
+  return equivalent(a, b, absent) ||
+         (!resolved.empty() && resolved == weakly_canonical(absolute(b), absent));
+}
+
 }  // namespace
 
 Keeper::Keeper(Manifest manifest, const Options& options, host::Plugins& plugins,
@@ -55,8 +64,18 @@ void Keeper::check_sinks() {
   for (const auto& [name, destination] : options_.sinks) {
     plugins_.sink(name);
     const bool is_log = name == "jsonl" && destination.filename() == "metrics.jsonl";
-    if (folder_ && folder_->reserves(destination) && !is_log) {
+    const bool is_ours = folder_ && folder_->reserves(destination);
+    if (is_ours && !is_log) {
       throw UsageError(fmt::format("--metrics: the run itself writes {}", destination.string()));
+    }
+    if (!is_ours && belongs_to_a_run(destination)) {
+      throw UsageError(fmt::format("--metrics: {} belongs to another run; name another file",
+                                   destination.string()));
+    }
+    for (const SinkChoice& other : options_.sinks) {
+      if (other.name == name || !is_one_file(destination, other.destination)) continue;
+      throw UsageError(fmt::format("--metrics: {} and {} cannot both write {}", name, other.name,
+                                   destination.string()));
     }
   }
 }

@@ -58,6 +58,14 @@ std::vector<fs::path> create_folders(const fs::path& path) {
   return created;
 }
 
+// Another run's checkpoint, say, lasts only until that run has two newer ones.
+bool has_lost_its_weights(const Identity& now, const Identity& earlier) {
+  std::error_code unknown;
+  return now.weights.size() == 1 && earlier.weights.size() == 1 &&
+         now.weights[0].path == earlier.weights[0].path &&
+         !fs::exists(now.weights[0].path, unknown);
+}
+
 [[noreturn]] void refuse(const fs::path& path, std::string_view problem) {
   throw Error(fmt::format("{} {}; give --out a new or empty folder", path.string(), problem));
 }
@@ -82,11 +90,18 @@ std::optional<fs::path> find_unfinished(const Manifest& wanted) {
     if (!support::File(folder, O_RDONLY | O_DIRECTORY).try_lock()) continue;
     Identity identity = wanted.identity;
     if (differences(identity, held->identity).empty() &&
-        weight_differences(identity, held->identity).empty()) {
+        (has_lost_its_weights(identity, held->identity) ||
+         weight_differences(identity, held->identity).empty())) {
       return folder;
     }
   }
   return std::nullopt;
+}
+
+bool belongs_to_a_run(const fs::path& file) {
+  std::error_code unresolved;
+  const fs::path resolved = weakly_canonical(absolute(file), unresolved);
+  return is_own(resolved.filename()) && read_manifest(resolved.parent_path());
 }
 
 RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {

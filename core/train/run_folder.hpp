@@ -12,6 +12,9 @@ std::filesystem::path new_run_path(const std::filesystem::path& experiment_file)
 // The latest folder under runs/ in which the same command stopped short, and is not running now.
 std::optional<std::filesystem::path> find_unfinished(const Manifest& wanted);
 
+// Whether `file` is one that a run writes itself, in a folder that holds a run.
+bool belongs_to_a_run(const std::filesystem::path& file);
+
 class RunFolder {
  public:
   // Locks the folder if it exists, and changes nothing. Throws an Error if it is in use, or holds

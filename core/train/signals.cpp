@@ -12,6 +12,10 @@ std::atomic<int> received = 0;
 
 void on_stop_signals(void (*handler)(int)) {
   for (const int stop : {SIGINT, SIGTERM, SIGUSR1}) std::signal(stop, handler);
+  // Under nohup, a run outlives its terminal.
+  struct sigaction hang_up{};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) std::signal(SIGHUP, handler);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@ namespace sx::train {
 // The exit status after signal N is this plus N.
 constexpr int signal_status_base = 128;
 
-// From now on SIGINT, SIGTERM and SIGUSR1 end the process at once, with that status.
+// From now on SIGINT, SIGTERM, SIGUSR1 and SIGHUP end the process at once, with that status.
 void exit_on_signals();
 
 // From now on they are only noted, and a closed pipe or a file that grows

@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include <csignal>
 #include <cstring>
 #include <random>
 #include <regex>
@@ -146,7 +147,8 @@ TEST_F(Resuming, AfterKillsAtSeededMoments) {
 }
 
 TEST_F(Resuming, AfterEachSignal) {
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {
+  std::signal(SIGHUP, SIG_DFL);  // in case the tests run under nohup
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGHUP}) {
     const Ended ended =
         interrupt(into("out") + "--set every=1000000 " + (signal == SIGINT ? queued : ""), signal);
     const std::string step = std::to_string(steps_logged("out"));
@@ -157,6 +159,13 @@ TEST_F(Resuming, AfterEachSignal) {
         fs::exists("out/checkpoint-" + std::string(8 - step.size(), '0') + step + ".safetensors"));
   }
   expect_as_if_unbroken();
+}
+
+TEST_F(Resuming, IsNotNeededAfterAHangUpUnderNohup) {
+  const Process process(command("--out none --steps 2000"), "trap '' HUP;");
+  process.wait_to_say("  loss ");
+  process.signal(SIGHUP);
+  EXPECT_THAT(process.wait().out, StartsWith("done: 2000 steps"));
 }
 
 TEST_F(Resuming, AfterACheckpointOrTheLogHitsAFileSizeLimit) {
@@ -272,6 +281,15 @@ TEST_F(Resuming, TheSameCommandFindsItsUnfinishedRunUnlessFresh) {
     EXPECT_THAT(interrupt(flags).err, StartsWith("step 1/")) << flags;
   }
   EXPECT_EQ(names_in("runs").size(), 5);
+}
+
+TEST_F(Resuming, TheSameCommandGoesOnThoughItsStartingWeightsAreGone) {
+  run("--out other --steps 1");
+  const std::string flags = "--weights other/checkpoint-00000001.safetensors";
+  interrupt(flags);
+  fs::remove_all("other");
+  EXPECT_THAT(interrupt(flags).err, HasSubstr("resuming runs/"));
+  EXPECT_EQ(names_in("runs").size(), 1);
 }
 
 TEST_F(Resuming, TwoRunsCannotShareAFolder) {
