@@ -24,7 +24,7 @@ Value make_batch(Interpreter& interpreter, const data::LoaderSpec& loader, int64
   for (const data::FieldSpec& field : loader.fields) {
     Shape sizes = field.type.shape();
     sizes.insert(sizes.begin(), records);
-    interpreter.blaming(field.origin, [&] { checked(sizes); });
+    interpreter.blaming(user_origin(loader.origin), [&] { checked(sizes); });
     trace.builder.set_origin(field.origin);
     const Id input = inputs.emplace_back(trace.builder.input({field.type.dtype, sizes}));
     trace.loader_of[input] = loader.origin;

@@ -91,9 +91,13 @@ RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& fil
     throw Error(":eval-every needs (defvar eval-loader (loader ...))", defrun.origin);
   }
   for (const data::FieldSpec& field : run.train_loader.fields) {
-    Shape sizes = field.type.shape();
-    sizes.insert(sizes.begin(), {run.settings.microbatches, run.train_loader.batch_size});
-    interpreter.blaming(field.origin, [&] { checked(sizes); });
+    const auto check = [&](Shape sizes, const sx_origin* blamed) {
+      std::ranges::copy(field.type.shape(), std::back_inserter(sizes));
+      interpreter.blaming(user_origin(blamed), [&] { checked(sizes); });
+    };
+    check({1, 1}, field.origin);
+    check({run.train_loader.batch_size}, run.train_loader.origin);
+    check({run.settings.microbatches, run.train_loader.batch_size}, defrun.origin);
   }
   return run;
 }

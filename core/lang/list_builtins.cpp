@@ -157,6 +157,12 @@ Value string(Interpreter& interpreter, Values parts) {
   return String{intern(joined(interpreter.heap, parts, ""))};
 }
 
+Value show_value(Interpreter& interpreter, Values arguments) {
+  const std::string text = show(arguments[0]);
+  interpreter.heap.spend(text.size());
+  return String{intern(text)};
+}
+
 Value print(Interpreter& interpreter, Values parts) {
   fmt::print(stderr, "{}\n", joined(interpreter.heap, parts, " ", interpreter.tensor_text));
   return parts.back();
@@ -238,6 +244,8 @@ constexpr Builtin table[] = {
     {"(equal a b)", "Whether two values are the same; lists are compared by their items.", equal},
     {"(not value)", "Whether the value is false or nil.", negate},
     {"(string &rest parts)", "The values as text, end to end.", string},
+    {"(show value)", "The value as it is written, for a message: a string keeps its quotes.",
+     show_value},
     {"(print value &rest more)", "Shows the values on stderr, and gives the last.", print},
     {"(characters text)", "A list of strings, one for each character.", characters},
     {"(keyword name)", "The keyword with that symbol's or string's name.", keyword},

@@ -41,6 +41,8 @@ TEST_F(Mistake, InUsage) {
        "--metrics: the run itself writes o/run.json"},
       {"run minimal.sx --out o --metrics csv:o/metrics.jsonl",
        "--metrics: the run itself writes o/metrics.jsonl"},
+      {"run minimal.sx --metrics jsonl:m --metrics csv:./m",
+       "--metrics: jsonl and csv cannot both write m"},
       {"run minimal.sx --extend", "--extend needs --steps, to say how far"},
       {"run minimal.sx --memory-limit 8X",
        "--memory-limit takes bytes, or a size such as 512M or 1.5G, not `8X`"},
@@ -70,6 +72,45 @@ TEST_F(Mistake, InWhatAFlagNames) {
               StartsWith("error: there is no device `abacus`"));
   EXPECT_EQ(complaint(1, "check minimal.sx >/dev/full"),
             "error: cannot write the output: No space left on device");
+}
+
+TEST_F(Mistake, OfNamingAnotherRunsRecordLeavesItAlone) {
+  sexpgpu("run minimal.sx --device interp --steps 1 --out first");
+  const std::string record = read_file("first/metrics.jsonl");
+  fs::create_symlink("first/metrics.jsonl", "link");
+  for (const std::string file : {"first/metrics.jsonl", "link"}) {
+    for (const std::string command : {"run minimal.sx", "run minimal.sx --out none"}) {
+      EXPECT_EQ(complaint(2, command + (" --metrics jsonl:" + file)),
+                "error: --metrics: " + file + " belongs to another run; name another file");
+    }
+  }
+  EXPECT_EQ(read_file("first/metrics.jsonl"), record);
+}
+
+TEST_F(Mistake, OfAnAbsurdSizeIsShownAtTheFormThatGaveIt) {
+  edit(":microbatches 2", ":microbatches 100000000000");
+  EXPECT_THAT(complaint(1, "check minimal.sx"), StartsWith("minimal.sx:20:1: error: a tensor of"));
+  edit(":batch-size 4", ":batch-size 100000000000");
+  EXPECT_THAT(complaint(1, "check minimal.sx"), StartsWith("minimal.sx:5:3: error: a tensor of"));
+  edit(":batch-size 100000000000", ":batch-size 4");
+  edit(":microbatches 100000000000", "");
+  edit("(defun prepare", R"((defvar eval-loader
+  (loader :sources [(files "a.jsonl")] :fields [(field :tokens :dtype :i32 :shape [17])]
+          :batch-size 100000000000))
+(defun prepare)");
+  EXPECT_THAT(complaint(1, "check minimal.sx"), StartsWith("minimal.sx:11:3: error: a tensor of"));
+}
+
+TEST_F(Mistake, OfAStringForAnotherValueShowsItsQuotes) {
+  for (const std::string form :
+       {R"((cosine :peak "5"))", R"((linear "5" 2))", R"((conv2d 1 1 "5"))", R"((group "5"))",
+        R"((grad "5"))", R"((part "5" :weight))", R"((concat "5"))", R"((tabulate "5" identity))",
+        R"((field "5" :x))"}) {
+    write_file("e.sx", R"((require "sexpgpu/nn") (require "sexpgpu/optim"))" + form);
+    EXPECT_THAT(complaint(1, "eval e.sx"), testing::ContainsRegex(R"(not [a-z ]*"5")")) << form;
+  }
+  edit(":lr 0.5", R"(:lr "0.5")");
+  EXPECT_THAT(complaint(1, "check minimal.sx"), testing::EndsWith(R"(at least 0, not "0.5")"));
 }
 
 TEST_F(Mistake, InTheDataIsShownAtItsField) {
