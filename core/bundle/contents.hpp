@@ -30,7 +30,8 @@ struct Contents {
   std::optional<fs::path> weights;    // of --weights
   bool files_mirror_root = false;     // so that absolute names can be found there
   std::vector<std::string> left_out;  // where the run will look for data that is not carried
-  std::vector<int> glibc;             // the oldest version that will do
+  std::set<std::pair<fs::path, fs::path>> patterns;  // of carried data, each after its folder
+  std::vector<int> glibc;                            // the oldest version that will do
 };
 
 bool is_within(const fs::path& path, const fs::path& folder);

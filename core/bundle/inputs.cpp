@@ -12,6 +12,16 @@ namespace {
 
 fs::path normal(const fs::path& path) { return (fs::current_path() / path).lexically_normal(); }
 
+// A published model's settings, which the run compares with the experiment's.
+std::optional<fs::path> config_beside(const fs::path& weights) {
+  const fs::path config = weights.parent_path() / "config.json";
+  return is_regular_file(config) ? std::optional(config) : std::nullopt;
+}
+
+bool has_wildcard(const fs::path& path) {
+  return path.string().find_first_of("*?[") != std::string::npos;
+}
+
 // Paths are as the experiment spelt them: absolute only where it used an absolute name.
 class Inputs {
  public:
@@ -64,6 +74,10 @@ class Inputs {
     for (const fs::path& folder : folders_) contents.folders.insert(place_of(folder));
     for (const auto& [folder, pattern] : left_out_)
       contents.left_out.push_back(pattern.is_absolute() ? pattern : place_of(folder / pattern));
+    for (const auto& [folder, pattern] : patterns_) {
+      contents.patterns.emplace(pattern.is_absolute() ? files_place : place_of(folder),
+                                pattern.relative_path());
+    }
     contents.experiment = place_of(file);
     contents.files_mirror_root = is_rooted_;
   }
@@ -78,6 +92,9 @@ class Inputs {
       for (const fs::path path : found) bytes += is_regular_file(path) ? file_size(path) : 0;
       if (!data_limit_ || std::cmp_less_equal(bytes, *data_limit_)) {
         for (const fs::path path : found) add(path);
+        for (const fs::path pattern : files.patterns) {
+          if (has_wildcard(pattern)) patterns_.emplace_back(files.folder, pattern);
+        }
         return;
       }
     }
@@ -96,7 +113,7 @@ class Inputs {
     for (auto part = way.begin(); part != own; ++part) folder /= *part;
     for (auto part = own; part != way.end(); ++part) {
       folder /= *part;
-      if (part->string().find_first_of("*?[") != std::string::npos && !exists(folder)) return;
+      if (has_wildcard(*part) && !exists(folder)) return;
       folders_.insert(normal(folder));
     }
     folders_.insert(normal(folder));
@@ -106,7 +123,7 @@ class Inputs {
   host::Plugins& plugins_;
   std::optional<int64_t> data_limit_;
   std::vector<fs::path> carried_;
-  std::vector<std::pair<fs::path, fs::path>> left_out_;  // folders and patterns
+  std::vector<std::pair<fs::path, fs::path>> patterns_, left_out_;  // folders and patterns
   std::set<fs::path> folders_;
   bool is_rooted_ = false;
 };
@@ -132,8 +149,11 @@ void add_inputs(Contents& contents, const fs::path& file, const experiment::Expe
   if (options.weights) {
     contents.weights = "weights" / options.weights->filename();
     contents.add(*contents.weights, *options.weights);
+    if (const auto config = config_beside(*options.weights))
+      contents.add("weights" / config->filename(), *config);
   } else if (const auto& weights = experiment.settings().weights) {
     inputs.add(*weights);
+    if (const auto config = config_beside(*weights)) inputs.add(*config);
   }
   inputs.place(contents, file);
 }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
+#include "core/data/glob.hpp"
 #include "support/file.hpp"
 
 namespace sx::bundle {
@@ -17,6 +18,21 @@ using Json = nlohmann::ordered_json;
 constexpr const char* format_name = "sexpgpu bundle";
 constexpr size_t chunk_bytes = 256 << 10;
 constexpr size_t most_faults_shown = 10;
+
+// Copying a bundle over an older one leaves the older data behind, where a pattern would find it.
+std::vector<std::string> stray_data(const fs::path& folder, const Seals& seals) {
+  const Json json = Json::parse(std::ifstream(folder / manifest_place));
+  std::vector<std::string> faults;
+  for (const Json& source : json.value("patterns", Json::array())) {
+    const fs::path from = folder / source.at("folder").get<std::string>();
+    for (const fs::path path : data::find_files({from, {source.at("pattern")}}, nullptr)) {
+      const fs::path place = path.lexically_normal().lexically_relative(folder);
+      if (!seals.contains(place))
+        faults.push_back(place.string() + " was not bundled, but would be read as data: remove it");
+    }
+  }
+  return faults;
+}
 
 }  // namespace
 
@@ -41,6 +57,9 @@ std::string manifest_text(const Contents& contents, const std::vector<std::strin
   Json files = Json::array();
   for (const auto& [place, seal] : seals)
     files.push_back({{"path", place.string()}, {"bytes", seal.bytes}, {"xxh128", seal.xxh128}});
+  Json patterns = Json::array();
+  for (const auto& [folder, pattern] : contents.patterns)
+    patterns.push_back({{"folder", folder.string()}, {"pattern", pattern.string()}});
   const Json json{{"format", format_name},
                   {"versions",
                    {{"sexpgpu", version},
@@ -49,6 +68,7 @@ std::string manifest_text(const Contents& contents, const std::vector<std::strin
                   {"experiment", contents.experiment.string()},
                   {"set", overrides},
                   {"left-out", contents.left_out},
+                  {"patterns", patterns},
                   {"files", files}};
   try {
     return json.dump(2) + '\n';
@@ -88,6 +108,7 @@ void verify(const fs::path& folder) {
       faults.push_back(place.string() + " has changed");
     }
   }
+  if (faults.empty()) faults = stray_data(fs::canonical(folder), *seals);
   if (faults.empty()) return;
   if (const size_t count = faults.size(); count > most_faults_shown) {
     faults.resize(most_faults_shown);

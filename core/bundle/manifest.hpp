@@ -22,7 +22,7 @@ std::string manifest_text(const Contents& contents, const std::vector<std::strin
 // Those of the bundle in `folder`, or nothing if it has no sound manifest.
 std::optional<Seals> read_seals(const fs::path& folder);
 
-// An Error that lists what is missing or changed.
+// An Error that lists what is missing or changed, or would join the data.
 void verify(const fs::path& folder);
 
 }  // namespace sx::bundle

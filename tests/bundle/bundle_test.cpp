@@ -171,6 +171,31 @@ TEST_F(Bundle, DamageAndAnOldGlibcStopTheRun) {
   EXPECT_FALSE(fs::exists("runs"));
 }
 
+TEST_F(Bundle, ALeftoverThatAPatternMatchesStopsTheRun) {
+  edit("data/tiny-train", "data/../data/*");
+  ASSERT_EQ(bundle().status, 0);
+  write_file("b/files/data/notes.txt", "mine");
+  EXPECT_EQ(bundled_losses(), own_losses());
+  fs::copy("data/tiny-train.jsonl.gz", "b/files/data/older.jsonl.gz");
+  expect_refusal(shell("b/run.sh"), "files/data/older.jsonl.gz was not bundled");
+
+  edit("data/../data", fs::absolute("data"));
+  ASSERT_EQ(bundle().status, 0);
+  EXPECT_EQ(sexpgpu("verify b").status, 0);
+  fs::copy("data/tiny-train.jsonl.gz", "b/files" + fs::absolute("data/older.jsonl.gz").string());
+  expect_refusal(sexpgpu("verify b/"), "data/older.jsonl.gz was not bundled");
+}
+
+TEST_F(Bundle, WeightsKeepTheConfigThatTheyAreCheckedAgainst) {
+  write_file("published/model.safetensors", "");
+  write_file("published/config.json", "{}");
+  ASSERT_EQ(bundle("minimal.sx --weights published/model.safetensors").err, "");
+  EXPECT_THAT(names_in("b/weights"), ElementsAre("config.json", "model.safetensors"));
+  edit("(defrun", "(defrun :weights \"published/model.safetensors\"");
+  ASSERT_EQ(bundle().err, "");
+  EXPECT_THAT(names_in("b/files/published"), ElementsAre("config.json", "model.safetensors"));
+}
+
 TEST_F(Bundle, BundlingAgainKeepsResultsEditsAndAllThatIsNotItsOwn) {
   ASSERT_EQ(bundle().status, 0);
   ASSERT_EQ(shell("cd b && ./run.sh --steps 1").status, 0);
