@@ -64,6 +64,7 @@ TEST_F(Cuda, WhatTheMachineLacksIsNamedWithWhatToDo) {
   EXPECT_THAT(failure("EMULATED_ARCHITECTURE=75"),
               HasSubstr("capability 7.5, and sexpgpu needs 8.0"));
   EXPECT_THAT(failure("EMULATED_MEMORY=1000000"), HasSubstr("--memory-limit"));
+  EXPECT_THAT(failure("EMULATED_CONTEXT_ERROR=2"), HasSubstr("what else uses the GPU"));
 }
 
 TEST_F(Cuda, ALibraryThatCannotLoadIsNamed) {

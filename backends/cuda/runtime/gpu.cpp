@@ -46,14 +46,33 @@ int architecture_of(CUdevice device) {
 
 std::string size_text(size_t bytes) { return fmt::format("{:.1f} MiB", double(bytes) / (1 << 20)); }
 
+// For the failures that are the machine's, and not ours.
+const char* remedy_for(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+      return ". See in nvidia-smi what else uses the GPU, or pass a lower --memory-limit";
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+      return ". See in nvidia-smi what holds the GPU, or choose another with --device cuda:N";
+    case CUDA_ERROR_STUB_LIBRARY:
+      return ". This libcuda.so.1 is the toolkit's stub: take its folder out of LD_LIBRARY_PATH";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+      return ". This libcuda.so.1 is not the running driver's: reboot if that was just updated, "
+             "or take any compat folder out of LD_LIBRARY_PATH";
+    case CUDA_ERROR_SYSTEM_NOT_READY: return ". Check that nvidia-fabricmanager is running";
+    default: return "";
+  }
+}
+
 }  // namespace
 
 void check(CUresult result, const char* function) {
   if (result == CUDA_SUCCESS) return;
   const char* text = nullptr;
   SX_NVIDIA(driver, cuGetErrorString)(result, &text);
-  throw std::runtime_error(fmt::format("CUDA failed in {}: {} (error {})", function,
-                                       text != nullptr ? text : "unknown", int(result)));
+  throw std::runtime_error(fmt::format("CUDA failed in {}: {} (error {}){}", function,
+                                       text != nullptr ? text : "unknown", int(result),
+                                       remedy_for(result)));
 }
 
 CUdeviceptr on_device(const void* address) { return std::bit_cast<CUdeviceptr>(address); }

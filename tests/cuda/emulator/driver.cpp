@@ -138,6 +138,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
+  if (const auto error = setting("EMULATED_CONTEXT_ERROR", 0); error != 0) return CUresult(error);
   ++context_users;
   *context = &primary;
   return CUDA_SUCCESS;
