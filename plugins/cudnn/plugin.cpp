@@ -20,7 +20,8 @@ constexpr double bf16_tolerance = 1.0 / 32;
 // Two orders of adding up as many terms as a batch has pixels.
 constexpr double f32_tolerance = 1e-4;
 
-// cuDNN in one CUDA context, for as long as a kernel uses it.
+// cuDNN in one CUDA context, for as long as a kernel uses it. The stream of the last call may be
+// gone by now, as a trial's is, so the handle forgets it before any other work.
 class Session {
  public:
   static std::shared_ptr<Session> current() {
@@ -36,6 +37,7 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() {
+    SX_NVIDIA(cudnn, cudnnSetStream)(handle_, nullptr);
     plans_.clear();
     SX_NVIDIA(cudnn, cudnnDestroy)(handle_);
   }
@@ -44,7 +46,9 @@ class Session {
 
   const Plan& plan(const Graph& graph) {
     const auto found = std::ranges::find(plans_, graph, &Plan::graph);
-    return found != plans_.end() ? *found : plans_.emplace_back(graph, handle_);
+    if (found != plans_.end()) return *found;
+    SX_CUDNN(cudnnSetStream, handle_, nullptr);
+    return plans_.emplace_back(graph, handle_);
   }
 
  private:
