@@ -62,7 +62,7 @@ std::string describe_apart(host::Plugins& plugins, const std::string& name) {
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
     return fmt::format("error: it did not load in {} seconds", seconds_to_load);
 
-  std::rewind(answer.get());
+  std::fseek(answer.get(), 0, SEEK_SET);
   std::string text;
   for (int byte = 0; (byte = std::fgetc(answer.get())) != EOF;) text += char(byte);
   if (text.ends_with('\n')) text.pop_back();

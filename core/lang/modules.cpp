@@ -194,9 +194,10 @@ std::optional<std::string> Modules::provider_of(Name name) {
     const Source& source = *module->source;
     return source.module.empty() ? "./" + fs::path(source.file).filename().string() : source.module;
   }
-  for (const std::string& module : plugins_.module_names()) {
+  host::Plugins others(plugins_.folders());  // so that looking turns on no kernel pack
+  for (const std::string& module : others.module_names()) {
     try {
-      for (const Value& form : read(keep(module_source(plugins_, module)), interpreter_.heap)) {
+      for (const Value& form : read(keep(module_source(others, module)), interpreter_.heap)) {
         if (provides(form, name)) return module;
       }
     } catch (const Error&) {
