@@ -41,7 +41,7 @@ template <class Function, class... Arguments>
 void call(Function* function, Arguments... arguments) {
   Report report;
   if (!report.passes([&](const sx_error* error) { return function(arguments..., error) == SX_OK; }))
-    throw report.failure();
+    throw report.failure(reinterpret_cast<const void*>(function));
 }
 
 }  // namespace sx::host

@@ -188,7 +188,8 @@ TEST_F(Resuming, AfterACheckpointOrTheLogHitsAFileSizeLimit) {
 
 TEST_F(Resuming, AfterTheDeviceFailsItsStatesAreNotSaved) {
   const Ended ended = run(into("out") + queued, "QUEUED_FAIL_AT=7");  // the first initialises
-  EXPECT_THAT(ended.err, EndsWith("error: the device is lost\n"));
+  EXPECT_THAT(ended.err, testing::ContainsRegex(
+                             "error: the device is lost\n  in the plugin /.*/queued.so\n$"));
   EXPECT_THAT(names_in("out"), testing::Contains(StartsWith("checkpoint-")).Times(1));
   expect_as_if_unbroken();
 }
