@@ -112,6 +112,15 @@ TEST(CudaDevice, IndexesPastFourBillionElements) {
   EXPECT_EQ(found.back(), 7);
 }
 
+TEST(CudaDevice, KeepsProductsWithinWhatCublasTakes) {
+  Case c;
+  const Term many = c.term(c.matmul(c.small({65'538, 2, 4}), c.small({65'538, 4, 4})));
+  c.expect("a large batch", many + c.small({65'538, 2, 4}));
+  const Term bias = c.term(c.broadcast(c.slice(c.small({20}), {4}, {16}), {8, 16}));
+  c.expect("a bias at an offset", c.term(c.matmul(c.small({8, 8}), c.small({8, 16}))) + bias);
+  EXPECT_EQ(c.mismatches("cuda"), "");
+}
+
 TEST(CudaDevice, SaysWhatToDoWhenMemoryRunsOut) {
   host::Device device(find_backend("cuda"), {});
   EXPECT_THAT([&] { device.allocate(size_t{9} << 30); },

@@ -9,6 +9,9 @@ namespace sx::cuda {
 // cuBLASLt has its full speed only where addresses and pitches are multiples of this many bytes.
 inline constexpr int64_t matrix_alignment = 16;
 
+// Some of its kernels lay the batch along an axis of the grid that ends here.
+inline constexpr int64_t most_batches = 65'535;
+
 // The least aligned pitch, in elements, for rows of this width.
 inline int64_t pitch_for(int64_t width, sx_dtype dtype) {
   const int64_t unit = matrix_alignment / size_of(dtype);

@@ -167,9 +167,21 @@ class Splitter {
     return sweep;
   }
 
-  void add_matmul(Matmul matmul) {
+  void add_matmul(const Matmul& whole) {
+    for (int64_t first = 0; first < whole.batches; first += most_batches) {
+      Matmul part = whole;
+      part.batches = std::min(most_batches, whole.batches - first);
+      const auto skip = [&](Matrix& matrix) { matrix.offset += first * matrix.batch_stride; };
+      for (Matrix* matrix : {&part.a, &part.b, &part.result}) skip(*matrix);
+      if (part.addend) skip(*part.addend);
+      add_call(part);
+    }
+  }
+
+  void add_call(Matmul matmul) {
     Job job{{.kind = Step::Kind::launch, .nodes = job_.step.nodes},
             {extents_, Sweep{.product = Product{}}}};
+    job.kernel.extents[batch] = matmul.batches;
     const auto number = [&](Matrix& matrix) {
       job.step.buffers.push_back(std::exchange(matrix.argument, int(job.step.buffers.size())));
     };

@@ -90,7 +90,12 @@ LibraryProduct::LibraryProduct(Owned<cublasLtHandle_t> handle, const Matmul& mat
   });
   set(operation_.get(), CUBLASLT_MATMUL_DESC_TRANSA, m.b.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
   set(operation_.get(), CUBLASLT_MATMUL_DESC_TRANSB, m.a.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-  if (m.bias) set(operation_.get(), CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+  if (m.bias) {
+    set(operation_.get(), CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+    // The heuristic learns the bias's alignment from its address, which it does not follow.
+    set(operation_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+        uintptr_t(256 + m.bias->offset * size_of(m.result_dtype)));
+  }
 
   cublasLtMatmulHeuristicResult_t choice{};
   int found = 0;

@@ -3,6 +3,7 @@
 #include <cublasLt.h>
 #pragma GCC visibility pop
 
+#include <bit>
 #include <cstring>
 #include <numeric>
 #include <sexpgpu/numeric.hpp>
@@ -50,6 +51,7 @@ struct Preference {
   uint64_t workspace_bytes = 0;
   uint32_t reduction_schemes = CUBLASLT_REDUCTION_SCHEME_MASK;
   uint32_t alignment_a = 256, alignment_b = 256, alignment_c = 256, alignment_d = 256;
+  uint32_t alignment_bias = 256;  // that of the operation's pointer at the time
 };
 
 Layout& of(cublasLtMatrixLayout_t it) { return *reinterpret_cast<Layout*>(it); }
@@ -105,6 +107,7 @@ struct Problem {
                 has_shape(b, operation.transposes_b, depth(), d.columns) &&
                 has_shape(c, CUBLAS_OP_N, d.rows, d.columns) && d.leading >= d.rows,
             "the shapes do not agree");
+    require(d.batches <= 65'535, "not every kernel takes so large a batch");
     require(a.type == b.type && c.type == d.type && (a.type == CUDA_R_16BF || d.type == CUDA_R_32F),
             "there is no product of these types");
     require(operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT ||
@@ -231,7 +234,9 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
     Problem{of(operation), of(a), of(b), of(c), of(d)}.validate();
     require(of(preference).reduction_schemes == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE,
             "partial sums might be rounded");
-    std::memcpy(&results[0].algo, &of(preference), sizeof(Preference));
+    Preference promised = of(preference);
+    promised.alignment_bias = 1U << std::countr_zero(uintptr_t(of(operation).bias) | 256);
+    std::memcpy(&results[0].algo, &promised, sizeof promised);
     *count = 1;
   });
 }
@@ -250,8 +255,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, 
     require_matrix(problem.b, in_b, promised.alignment_b);
     require_matrix(problem.c, in_c, promised.alignment_c);
     require_matrix(problem.d, out, promised.alignment_d);
-    if (problem.operation.epilogue == CUBLASLT_EPILOGUE_BIAS)
-      require_matrix({problem.d.type, problem.d.rows, 1, 0}, problem.operation.bias, 16);
+    if (problem.operation.epilogue == CUBLASLT_EPILOGUE_BIAS) {
+      require_matrix({problem.d.type, problem.d.rows, 1, 0}, problem.operation.bias,
+                     promised.alignment_bias);
+    }
     require_allocated(workspace, workspace_bytes);
     require(workspace_bytes >= promised.workspace_bytes &&
                 reinterpret_cast<uintptr_t>(workspace) % 256 == 0,
