@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/suggest.hpp"
+#include "core/lang/diagnostic.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/interpreter.hpp"
 
@@ -58,8 +59,19 @@ std::vector<std::string> keywords_of(const Signature& signature) {
     advice = "; it takes";
     for (const std::string& name : known) advice += ' ' + name;
   }
-  throw Error(fmt::format("`{}` has no keyword {}{}", *function.name, show(key), advice),
+  const bool is_internal = function.name->starts_with('%');
+  const std::string owner = is_internal ? "this form" : '`' + *function.name + '`';
+  throw Error(fmt::format("{} has no keyword {}{}", owner, show(key), advice),
               interpreter.origin(key.site));
+}
+
+// The docstring says what the arguments are, which their names alone may not.
+[[noreturn]] void reject_call(const Function& function, const std::string& message) {
+  Diagnostic error(message);
+  std::string docstring(function.docstring);
+  std::ranges::replace(docstring, '\n', ' ');
+  if (!docstring.empty()) error.rows.push_back({*function.name, docstring});
+  throw error;
 }
 
 void check_keywords(Interpreter& interpreter, const Function& function, Values pairs,
@@ -67,7 +79,8 @@ void check_keywords(Interpreter& interpreter, const Function& function, Values p
   for (size_t i = 0; i < pairs.size(); i += 2) {
     const auto* key = pairs[i].get_if<Keyword>();
     if (key == nullptr) {
-      throw Error(
+      reject_call(
+          function,
           fmt::format("{} is an argument too many for {}; a shape or several axes go in one list, "
                       "and any option after its :keyword",
                       show(pairs[i]), usage(function)));
@@ -147,8 +160,8 @@ void check_argument_count(const Function& function, size_t count) {
   if (count >= fewest && (is_open || count <= most)) return;
   const size_t bound = count < fewest ? fewest : most;
   const char* how = fewest == most && !is_open ? "" : count < fewest ? "at least " : "at most ";
-  throw Error(fmt::format("{} takes {}{} argument{}, not {}", usage(function), how, bound,
-                          bound == 1 ? "" : "s", count));
+  reject_call(function, fmt::format("{} takes {}{} argument{}, not {}", usage(function), how, bound,
+                                    bound == 1 ? "" : "s", count));
 }
 
 Scope bind_arguments(Interpreter& interpreter, const Function& function, Values arguments) {
@@ -162,6 +175,12 @@ Scope bind_arguments(Interpreter& interpreter, const Function& function, Values 
 
   std::span<const Signature::Option> unfilled = signature.optional;
   while (!unfilled.empty() && !arguments.empty() && !starts_keywords(function, arguments)) {
+    // As a value, the :dim of (softmax x :dim 1) would leave the 1 with no parameter.
+    if (const auto* key = arguments.front().get_if<Keyword>();
+        key != nullptr && takes_keywords(function) && unfilled.size() == 1 &&
+        arguments.size() > 1 && !arguments[1].is<Keyword>()) {
+      reject_keyword(interpreter, function, *key);
+    }
     scope = heap.bind(scope, unfilled.front().variable, arguments.front());
     unfilled = unfilled.subspan(1);
     arguments = arguments.subspan(1);

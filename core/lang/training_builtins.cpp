@@ -20,7 +20,9 @@ std::string qualified_name(Symbol symbol) {
 class OperatorCall {
  public:
   OperatorCall(Interpreter& interpreter, Values arguments)
-      : interpreter_(interpreter), formals_(arguments.begin(), arguments.end()) {
+      : interpreter_(interpreter),
+        first_node_(interpreter.trace.builder.size()),
+        formals_(arguments.begin(), arguments.end()) {
     for (Value& formal : formals_) {
       const auto* tensor = formal.get_if<Tensor>();
       if (tensor == nullptr) continue;
@@ -58,16 +60,23 @@ class OperatorCall {
     return interpreter_.tensor(inputs.emplace_back(interpreter_.builder().input(type)));
   }
 
+  [[noreturn]] static void reject_capture(const Type& type) {
+    throw Error(
+        fmt::format("this operator uses a tensor, {}, that is not one of its arguments; "
+                    "give each as an argument of its own, outside any list",
+                    to_string(type)));
+  }
+
   // Makes operands of the other inputs that `outputs` need, such as the step. A float would lose
-  // its gradient that way.
+  // its gradient that way, as would what an enclosing `grad` differentiates in.
   void capture(const ir::Ids& outputs, const ir::Ids& own = {}) {
     const ir::Builder& builder = interpreter_.trace.builder;
+    for (const Id id : builder.ancestors(outputs)) {
+      if (id < first_node_ && builder.node(id).op == SX_IDENTITY) reject_capture(builder.type(id));
+    }
     for (const Id input : builder.inputs_of(outputs)) {
       if (std::ranges::count(inputs_, input) + std::ranges::count(own, input) > 0) continue;
-      if (is_float(builder.type(input).dtype)) {
-        throw Error(fmt::format("this operator uses a tensor, {}, that is not one of its arguments",
-                                to_string(builder.type(input))));
-      }
+      if (is_float(builder.type(input).dtype)) reject_capture(builder.type(input));
       inputs_.push_back(input);
       operands_.push_back(input);
     }
@@ -131,6 +140,7 @@ class OperatorCall {
   }
 
   Interpreter& interpreter_;
+  Id first_node_;               // of those that this call adds
   std::vector<Value> formals_;  // the arguments, with an input in place of each tensor
   ir::Ids inputs_;
   ir::Ids operands_;

@@ -36,6 +36,10 @@ TEST(Tensors, Pointwise) {
                 tensors);
 }
 
+TEST(Tensors, LogarithmsAreWholeAtPowersOfTheBase) {
+  expect_values({{"(ceiling (log2 (pow 2 29)))", "29"}, {"(floor (log10 1000))", "3"}}, tensors);
+}
+
 TEST(Tensors, Views) {
   expect_values({{"(reshape x [3 -1])", "i32[3 2] 0 1 2 3 4 5"},
                  {"(transpose x)", "i32[3 2] 0 3 1 4 2 5"},

@@ -45,6 +45,7 @@ INPUTS = {
     "heads": floats(1, 3, 2, 2),
 }
 INTEGERS = {"ids": [2, 0], "picks": [[2, 2], [0, 1]], "whole": [-7, -1, 0, 3, 8]}
+BYTES = [[0, 200, 255], [3, 199, 1]]  # whose differences and squares wrap around
 
 LAYERS = {
     "dense": ("(linear 3 2)", nn.Linear(3, 2)),
@@ -88,6 +89,7 @@ OTHERS = """
 (clip edges -1 1.5) | clamp(edges, -1, 1.5)
 (clip a nil u) | clamp(a, None, u)
 (lerp a c u) | lerp(a, c, u)
+(floor (log2 (cumprod (+ 8192 (* 0 (stop-gradient v))) 0))) | arange(1.0, 5) * 13
 (pow edges 3) | edges ** 3
 (pow edges 0.5) | pow(edges, tensor(0.5))
 (pow 2 a) | 2 ** a
@@ -107,11 +109,15 @@ OTHERS = """
 (norm ties -1 :p 1) | linalg.vector_norm(ties, 1, -1)
 (norm a :p 3) | linalg.vector_norm(a, 3)
 (norm ties 0 :p infinity) | linalg.vector_norm(ties, INF, 0)
+(norm ties -1 :p 0) | linalg.vector_norm(ties, 0, -1)
+(norm ties -1 :p 0.5) | linalg.vector_norm(ties, 0.5, -1)
+(norm ties 0 :p (- infinity)) | linalg.vector_norm(ties, -INF, 0)
 (norm (* 0 a)) | linalg.vector_norm(0 * a)
 (sum t [0 -1]) | t.sum([0, -1])
 (max ties) | ties.amax()
 (min whole) | whole.amin()
 (argmax ties) | ties.argmax()
+(argmax ties :keepdims true) | ties.argmax(keepdim=True)
 (argmin whole) | whole.argmin()
 (cumprod ties -1) | ties.cumprod(-1)
 (cumprod v 0) | v.cumprod(0)
@@ -119,6 +125,27 @@ OTHERS = """
 (cumprod (stop-gradient wild) -1) | wild.detach().cumprod(-1)
 (prod a) | a.prod()
 (masked-mean a (> c 0)) | a[c > 0].mean()
+
+(norm bytes -1) | linalg.vector_norm(bytes.double(), dim=-1)
+(norm (* whole 100000)) | linalg.vector_norm(whole.double() * 100000)
+(softmax bytes) | softmax(bytes.double(), -1)
+(log-softmax bytes) | log_softmax(bytes.double(), -1)
+(logsumexp bytes 0) | logsumexp(bytes, 0)
+(logaddexp bytes (flip bytes 0)) | logaddexp(bytes.double(), bytes.flip(0).double())
+(sinh (mod bytes 7)) | sinh(bytes % 7)
+(cosh (mod bytes 7)) | cosh(bytes % 7)
+(pairwise-distances bytes bytes) | cdist(bytes.double(), bytes.double())
+(log-sigmoid bytes) | F.logsigmoid(bytes.double())
+(hard-swish bytes) | F.hardswish(bytes.double())
+(dot bytes bytes) | (bytes.int() * bytes).sum(-1)
+(outer (at bytes 0) (at bytes 1)) | outer(bytes[0].int(), bytes[1].int())
+(rms bytes) | rms(bytes.double())
+
+(tabulate [3 2] (lambda (i j) (at a j (- i 1) :outside 2))) | F.pad(a, (1, -1), value=2).T
+(sum-over [3] (lambda (k) (* (at u k) (at b k)))) | u @ b
+(max-over [3 3] (lambda (i j) (at ties i j))) | ties.amax()
+(second (scan (lambda (p x) [(* p x) (* p x)]) (ones [2]) a :axis -1)) | a.cumprod(-1)
+(first (scan (lambda (p x) [(- x p) nil]) u s :reverse true)) | s[0] - s[1] + s[2] - u
 
 (reshape t [-1 4]) | t.reshape(-1, 4)
 (flatten t) | t.flatten(1)
@@ -201,6 +228,9 @@ OTHERS = """
 (convolve images kernels :groups 2) | F.conv2d(images, kernels, groups=2)
 (max-pool (round images) 2 :padding 1) | F.max_pool2d(images.round(), 2, padding=1)
 (max-pool images 2 :stride 1) | F.max_pool2d(images, 2, 1)
+((max-pool2d 2) images) | F.max_pool2d(images, 2)
+((avg-pool2d 2 :padding 1) images) | F.avg_pool2d(images, 2, padding=1)
+((sequential centring relu dense) words) | dense(centring(words).relu())
 (avg-pool images 2) | F.avg_pool2d(images, 2)
 (memory words) | memory(words)[0]
 (memory (slice words 1 0 1)) | memory(words[:, :1])[0]
@@ -278,6 +308,8 @@ def main() -> None:
     for name, values in INTEGERS.items():
         scope[name] = torch.tensor(values)
         lines.append(f"(defvar {name} (tensor {str(values).replace(',', '')}))")
+    scope["bytes"] = torch.tensor(BYTES, dtype=torch.uint8)
+    lines.append(f"(defvar bytes (tensor {str(BYTES).replace(',', '')} :dtype :u8))")
     for name, numbers in INPUTS.items():
         scope[name] = torch.as_tensor(numbers, dtype=torch.float64).requires_grad_()
         variables[name] = {name: scope[name]}
