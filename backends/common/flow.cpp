@@ -188,7 +188,7 @@ class Lowering {
   // order.
   ValueId vector_product(const sx_node& node, ValueId matrix, ValueId vector, Shape to) {
     matrix = widen(matrix);
-    vector = widen(swap_last_axes(vector));
+    vector = widen(swap_last_axes(copy(vector)));  // or it would be computed for every row
     if (innermost_axis(matrix) == node.type.rank - 2) {
       matrix = swap_last_axes(matrix);
       vector = swap_last_axes(vector);

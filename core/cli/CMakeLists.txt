@@ -9,4 +9,5 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # Commands register themselves, so a library would leave them out of the link.
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(sexpgpu main.cpp ${commands})
-target_link_libraries(sexpgpu PRIVATE sexpgpu-bundle sexpgpu-cli sexpgpu-inspect sexpgpu-repl)
+target_link_libraries(sexpgpu PRIVATE sexpgpu-bundle sexpgpu-cli sexpgpu-inspect sexpgpu-repl
+                                      sexpgpu-sample)

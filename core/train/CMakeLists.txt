@@ -8,5 +8,3 @@ sexpgpu_add_library(sexpgpu-train
   USES sexpgpu-data sexpgpu-experiment sexpgpu-file sexpgpu-metrics-line sexpgpu-safetensors
        nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
 target_compile_definitions(sexpgpu-train PUBLIC SEXPGPU_VERSION="${PROJECT_VERSION}")
-target_sources(sexpgpu-train PRIVATE
-  ../sample/cache.cpp ../sample/choose.cpp ../sample/predictor.cpp ../sample/slicer.cpp)
