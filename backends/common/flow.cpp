@@ -13,16 +13,22 @@ constexpr int64_t most_unrolled = 9;
 
 class Lowering {
  public:
-  // The first `replacing` outputs replace the inputs from `first_replaced` on.
+  // The first `replacing` outputs replace the inputs from `first_replaced` on, and the others are
+  // stacked over `turns`.
   static Flow run(const sx_graph& graph, const sx_program& program, const Target& target,
-                  int replacing, int first_replaced) {
+                  int replacing, int first_replaced, int64_t turns = 1) {
     Lowering lowering(program, target);
     ValueIds inputs;
     for (Id id = 0; id < graph.input_count; ++id)
       inputs.push_back(lowering.add(node_at(graph, id), {}));
     int number = 0;
     for (const ValueId value : lowering.inline_graph(graph, inputs)) {
-      lowering.add_output(value, number < replacing ? first_replaced + number : no_value);
+      if (number < replacing || turns == 1) {
+        lowering.add_output(value, number < replacing ? first_replaced + number : no_value);
+      } else {
+        lowering.flow_.outputs.push_back({lowering.copy(value)});
+        lowering.flow_.values.back().stacked = turns;
+      }
       ++number;
     }
     return std::move(lowering.flow_);
@@ -293,7 +299,8 @@ class Lowering {
       types[i] = {types[i].dtype, stacked};
     }
     const ValueId id = add(node, arguments);
-    flow_.values[id].body = std::make_shared<Flow>(run(body, program_, target_, int(carried), 1));
+    flow_.values[id].body =
+        std::make_shared<Flow>(run(body, program_, target_, int(carried), 1, node.attributes[0]));
     return with_results(id, types);
   }
 

@@ -32,8 +32,10 @@ struct Value {
   std::vector<ValueId> results;      // of a composite or loop
   std::shared_ptr<const Flow> body;  // of a loop
   bool is_repeat = false;  // computed a second time to save memory, so never moved earlier
-  std::shared_ptr<const Claim>
-      claim;  // its operands are then those that the pack reads, all stored
+  // Its operands are then those that the pack reads, all stored.
+  std::shared_ptr<const Claim> claim;
+  // Of a copy that a loop stacks: its buffer has this many parts, and each turn writes its own.
+  int64_t stacked = 1;
 };
 
 inline bool is_product(const Value& value) {

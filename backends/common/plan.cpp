@@ -104,8 +104,8 @@ class Planner {
         {Step::Kind::launch, std::move(buffers), found->second, std::move(nodes)});
   }
 
-  void launch_copy(const Value& value, BufferIds buffers, int64_t turns = 1) {
-    Kernel kernel = copy_kernel(value.type, turns);
+  void launch_copy(const Value& value, BufferIds buffers) {
+    Kernel kernel = copy_kernel(value.type);
     std::get<Sweep>(kernel.work).block = target_.choose_block(kernel);
     launch(std::move(kernel), std::move(buffers), {value.node});
   }
@@ -167,25 +167,17 @@ class Planner {
 
   void add_loop(Scope& scope, const Value& loop) {
     const int64_t turns = loop.attributes[0];
-    const auto carried = size_t(loop.attributes[1]);
     const Flow& body = *loop.body;
     BufferIds inputs{add_temporary(sizeof(int64_t))};
     for (const ValueId id : loop.operands) inputs.push_back(buffer_of(scope, id));
     BufferIds lasting = inputs;
     BufferIds results;
-    for (size_t i = 0; i < loop.results.size(); ++i) {
-      lasting.push_back(buffer_of(scope, loop.results[i]));
-      results.push_back(i < carried ? lasting.back()
-                                    : add_temporary(body[body.outputs[i].value].type.bytes()));
-    }
+    for (const ValueId id : loop.results) results.push_back(buffer_of(scope, id));
+    lasting.insert(lasting.end(), results.begin(), results.end());
 
     const size_t start = plan_.steps.size();
     plan_.steps.push_back({.kind = Step::Kind::loop_start, .buffers = lasting, .turns = turns});
     add_flow(body, inputs, results, false);
-    for (size_t i = carried; i < results.size(); ++i) {
-      launch_copy(body[body.outputs[i].value],
-                  {results[i], buffer_of(scope, loop.results[i]), inputs[0]}, turns);
-    }
     plan_.steps.push_back(
         {.kind = Step::Kind::loop_end, .buffers = lasting, .turns = turns, .start = start});
   }

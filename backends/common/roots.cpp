@@ -87,7 +87,8 @@ Roots choose_roots(const Flow& flow) {
     int cost = cost_of(value.op);
     for (const ValueId operand : value.operands) {
       if (!roots.is_root[operand]) cost += roots.cost[operand];
-      if (value.op != SX_BROADCAST)
+      const bool is_id = value.op == SX_GATHER && flow.count(operand) == 1;
+      if (value.op != SX_BROADCAST && !is_id)
         sources[id].insert(sources[operand].begin(), sources[operand].end());
     }
     if (value.op == SX_SLICE && sources[id].size() == 1)

@@ -94,6 +94,13 @@ class Translator {
     work.passes[pass].push_back(fold);
   }
 
+  Index part_start(ValueId id) {
+    const int64_t turns = flow_[id].stacked;
+    if (turns == 1) return {};
+    const ExprId turn = elements_.at(0, {});  // a body's first input
+    return elements_.pool().bound({0, {{turn, 1}}}, turns).index * flow_.count(id);
+  }
+
   Sweep sweep() {
     const auto element = {batch, row, segment, column};
     const int64_t element_count =
@@ -115,7 +122,7 @@ class Translator {
       const bool is_per_row = flow_.count(id) != element_count;
       const Index index = is_per_row ? flat({row}) : flat(element);
       (is_per_row ? work.row_stores : work.stores)
-          .push_back({elements_.argument(id), elements_.at(id, index), index});
+          .push_back({elements_.argument(id), elements_.at(id, index), part_start(id) + index});
     }
     return work;
   }
@@ -169,13 +176,11 @@ Translation translate(const Flow& flow, const Fusion& fusion, int group) {
   }
 }
 
-Kernel copy_kernel(const Type& type, int64_t turns) {
+Kernel copy_kernel(const Type& type) {
   const Extents extents{1, 1, 1, type.count(), 1};
   ExprPool pool(extents);
-  const Index from = pool.flatten({column});
-  const Index turn =
-      turns > 1 ? pool.bound({0, {{pool.load(SX_I64, 2, {}), 1}}}, turns).index : Index{};
-  const Sweep work{.stores = {{1, pool.load(type.dtype, 0, from), turn * type.count() + from}}};
+  const Index index = pool.flatten({column});
+  const Sweep work{.stores = {{1, pool.load(type.dtype, 0, index), index}}};
   return {extents, work, pool.exprs()};
 }
 

@@ -13,8 +13,8 @@ struct Translation {
 
 Translation translate(const Flow& flow, const Fusion& fusion, int group);
 
-// From argument 0 to argument 1; with `turns`, to the part of it that argument 2 counts to.
-Kernel copy_kernel(const Type& type, int64_t turns = 1);
+// From argument 0 to argument 1.
+Kernel copy_kernel(const Type& type);
 
 // Combines the rows of argument 0, which blocks left there, into argument 1.
 Kernel combine_kernel(sx_op op, const Type& result, int64_t parts);

@@ -36,14 +36,38 @@ void Scope::each(ExprId variable, const Range& range, const Body& body) {
 
 void Scope::each_vector(ExprId variable, const Range& range, int lanes, const Body& body) {
   hoist();
-  function_->steps(range, lanes, [&](const Value& at, int active) {
+  const Interior interior = find_interior(variable, lanes);
+  const auto write = [&](const Value& at, int active, std::span<const ExprId> holding) {
     Scope inner = *this;
+    for (const ExprId guard : holding)
+      inner.values_.emplace(guard, function_->constant(Scalar::i1, 1));
     inner.lane_variable_ = variable;
     inner.first_lane_ = at;
     inner.lanes_ = {lanes, active};
     inner.bind(variable, function_->ramp(Scalar::i64, lanes, 1) + at);
     body(inner, at);
+  };
+  function_->steps(range, lanes, [&](const Value& at, int active) {
+    if (interior.guards.empty() || active < lanes) return write(at, active, {});
+    const Value is_inside = (interior.begin <= at) & (at <= interior.end - lanes);
+    function_->when(is_inside, [&] { write(at, active, interior.guards); });
+    function_->when(!is_inside, [&] { write(at, active, {}); });
   });
+}
+
+Scope::Interior Scope::find_interior(ExprId variable, int lanes) const {
+  Interior interior{0, expr(variable).extent};
+  for (ExprId id = 0; id < ExprId(exprs_->size()); ++id) {
+    if (expr(id).kind != Kind::within) continue;
+    const Expr& bounded = expr(expr(id).operands[0]);
+    const int64_t offset = bounded.index.offset;
+    const bool is_aligned = offset % lanes == 0 && bounded.extent % lanes == 0;
+    if (is_aligned || bounded.index != Index{offset, {{variable, 1}}}) continue;
+    interior.begin = std::max(interior.begin, -offset);
+    interior.end = std::min(interior.end, bounded.extent - offset);
+    interior.guards.push_back(id);
+  }
+  return interior.end - interior.begin >= 4 * lanes ? interior : Interior{};
 }
 
 Value Scope::operator[](ExprId id) {

@@ -35,6 +35,13 @@ class Scope {
   void store(const backend::Store& store, const Value& value);
 
  private:
+  // Where a variable is clear of padding's edges, these guards hold and loads need no mask.
+  struct Interior {
+    int64_t begin = 0, end = 0;
+    std::vector<ExprId> guards;
+  };
+
+  Interior find_interior(ExprId variable, int lanes) const;
   void hoist();
   Value compute(ExprId id);
   Value load(const backend::Expr& expr);
