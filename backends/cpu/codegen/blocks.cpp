@@ -23,6 +23,12 @@ int64_t even_size(int64_t extent, int64_t most, int64_t unit) {
   return round_up(divide_up(extent, pieces), unit);
 }
 
+// Whether it costs, for each element, about as much as all of a plain sweep.
+bool is_slow(const Expr& expr) {
+  const bool varies_along_row = (expr.unknowns & (Unknowns{1} << column)) != 0;
+  return varies_along_row && expr.op >= SX_EXP && expr.op <= SX_COS;
+}
+
 // Of a block, so that a column fold's parts are a small cost.
 int64_t least_rows(const Kernel& kernel) {
   return std::get<Sweep>(kernel.work).column_folds.empty() ? 1 : 24;
@@ -92,8 +98,9 @@ Block choose_block(const Kernel& kernel, const Machine& machine) {
   const auto& sweep = std::get<Sweep>(kernel.work);
   if (sweep.product) return choose_tiling(kernel, machine).block;
   const Extents& n = kernel.extents;
+  const int64_t work = product(n) * (1 + std::ranges::count_if(kernel.exprs, is_slow));
   const auto tasks =
-      int64_t(std::bit_ceil(uint64_t(std::min(divide_up(product(n), task_elements), most_tasks))));
+      int64_t(std::bit_ceil(uint64_t(std::min(divide_up(work, task_elements), most_tasks))));
   const int64_t rows = std::max(divide_up(n[row], tasks), least_rows(kernel));
   // Whole rows stay with the thread that has them from the last kernel.
   const bool has_rows_enough = n[row] >= 16 * rows;
