@@ -22,13 +22,14 @@ struct Description {
   const char* remedy;
 };
 
-constexpr std::array<Description, 4> descriptions{{
+constexpr std::array<Description, 5> descriptions{{
     {"NVIDIA's driver", "libcuda.so.1",
      "Install driver 580 or later, or start the container with its GPUs"},
     {"NVRTC", "libnvrtc.so.13", "Install the CUDA 13 toolkit, or `pip install nvidia-cuda-nvrtc`"},
     {"cuBLASLt", "libcublasLt.so.13",
      "Install the CUDA 13 toolkit, or `pip install nvidia-cublas`"},
     {"cuDNN", "libcudnn.so.9", "Install cuDNN 9, or `pip install nvidia-cudnn-cu13`"},
+    {"NCCL", "libnccl.so.2", "Install NCCL 2, or `pip install nvidia-nccl-cu13`"},
 }};
 
 // A relative folder would load code from wherever the command happens to run.

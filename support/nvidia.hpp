@@ -6,7 +6,7 @@
 
 namespace sx::support::nvidia {
 
-enum class Library { driver, nvrtc, cublas_lt, cudnn };
+enum class Library { driver, nvrtc, cublas_lt, cudnn, nccl };
 
 // A library that is not on this machine. The message says where it was sought and how to get it.
 struct Missing : std::runtime_error {

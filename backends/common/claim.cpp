@@ -161,7 +161,7 @@ std::vector<Type> result_types(const sx_node& node) {
 
 }  // namespace
 
-void Claim::run(std::span<void* const> addresses, void* stream) const {
+void Claim::run(std::span<void* const> addresses, void* stream, const void* fault) const {
   std::vector<void*> operands;
   operands.reserve(offsets.size());
   auto next = addresses.begin();
@@ -171,7 +171,8 @@ void Claim::run(std::span<void* const> addresses, void* stream) const {
                           .operands = operands.data(),
                           .results = &*next,
                           .workspace = terms.workspace_bytes > 0 ? next[result_count] : nullptr,
-                          .stream = stream};
+                          .stream = stream,
+                          .fault = fault};
   call(*node, terms.run, terms.kernel, &arguments);
 }
 

@@ -11,8 +11,12 @@ struct Flow;
 
 struct Claim {
   // `addresses` are those of a step's buffers: the operands that are read, the results, and the
-  // workspace if there is any. Throws a NodeError if the pack fails.
-  void run(std::span<void* const> addresses, void* stream) const;
+  // workspace if there is any. The rest are as in sx_call. Throws a NodeError if the pack fails.
+  void run(std::span<void* const> addresses, void* stream, const void* fault) const;
+
+  bool is_collective() const {
+    return std::string_view(node->name).starts_with(SX_COLLECTIVE_PREFIX);
+  }
 
   const sx_graph* graph;
   const sx_node* node;

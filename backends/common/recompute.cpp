@@ -19,7 +19,9 @@ int count_products(const Flow& flow) {
 
 bool can_repeat(const Flow& flow, ValueId id) {
   const Value& value = flow[id];
-  if (value.op == SX_RESULT) return flow[value.operands[0]].op == SX_COMPOSITE;
+  if (value.op == SX_RESULT)
+    return flow[value.operands[0]].op == SX_COMPOSITE && can_repeat(flow, value.operands[0]);
+  if (value.claim && value.claim->is_collective()) return false;
   return value.op != SX_INPUT && value.op != SX_CONSTANT && value.op != SX_SCATTER_ADD;
 }
 

@@ -6,6 +6,9 @@ namespace sx::cpu {
 
 using namespace backend;
 
+constexpr float no_fault = 0;
+constexpr float has_fault = 1;
+
 Executable::Executable(Program program, Jit& jit, Workers& workers, bool is_timed)
     : program_(std::move(program)),
       workers_(workers),
@@ -81,7 +84,7 @@ void Executable::run(void* const* inputs, void* const* outputs, std::byte* worki
 
     const auto start = seconds_.empty() ? Clock::time_point() : Clock::now();
     if (step.claim) {
-      step.claim->run(next.arguments, nullptr);
+      step.claim->run(next.arguments, nullptr, &no_fault);
     } else {
       launch(next, working_memory + plan.arena_bytes);
     }
@@ -92,7 +95,14 @@ void Executable::run(void* const* inputs, void* const* outputs, std::byte* worki
     if (report.position < 0) continue;
     fault = {sizeof fault, step.nodes[0], outermost_turn != nullptr ? *outermost_turn : 0,
              report.position, report.value};
-    return;
+    return run_collectives(i + 1);
+  }
+}
+
+void Executable::run_collectives(size_t first_step) {
+  for (size_t i = first_step; i < launches_.size(); ++i) {
+    const auto& claim = program_.plan.steps[i].claim;
+    if (claim && claim->is_collective()) claim->run(launches_[i].arguments, nullptr, &has_fault);
   }
 }
 

@@ -32,6 +32,7 @@ class Executable {
 
   void bind(void* const* inputs, void* const* outputs, std::byte* arena);
   void launch(const Launch& launch, std::byte* scratch);
+  void run_collectives(size_t first_step);  // after a fault, for the ranks that wait on them
 
   Program program_;
   Workers& workers_;

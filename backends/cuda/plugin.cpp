@@ -24,7 +24,7 @@ class Device {
 
   explicit Device(const sx_device_options& options)
       : settings_{options.cache_folder, options.threads, options.profile != 0},
-        gpu_(parse_ordinal(options.target)),
+        gpu_(choose_ordinal(options)),
         transfers_(gpu_),
         fault_(gpu_.allocate(sizeof(Fault))) {
     const Fault none{};

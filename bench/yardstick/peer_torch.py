@@ -41,6 +41,16 @@ def operators(w: Workload, dtype: torch.dtype, device: str) -> SimpleNamespace:
     )
 
 
+def optimizer_for(w: Workload, params: list[torch.Tensor]) -> torch.optim.Optimizer:
+    if w.optimizer == "sgd":
+        return torch.optim.SGD(params, lr=w.lr, fused=True)
+    groups = [
+        {"params": [p for p in params if p.ndim >= 2], "weight_decay": DECAY},
+        {"params": [p for p in params if p.ndim < 2], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, lr=w.lr, betas=BETAS, eps=EPS, fused=True)
+
+
 def trainer(
     w: Workload,
     weights: dict[str, np.ndarray],
@@ -54,14 +64,7 @@ def trainer(
         for k, v in weights.items()
     }
     ops = operators(w, dtype, device)
-    if w.optimizer == "sgd":
-        optimizer = torch.optim.SGD(params.values(), lr=w.lr, fused=True)
-    else:
-        groups = [
-            {"params": [p for p in params.values() if p.ndim >= 2], "weight_decay": DECAY},
-            {"params": [p for p in params.values() if p.ndim < 2], "weight_decay": 0.0},
-        ]
-        optimizer = torch.optim.AdamW(groups, lr=w.lr, betas=BETAS, eps=EPS, fused=True)
+    optimizer = optimizer_for(w, list(params.values()))
 
     def forward(batch: dict[str, torch.Tensor]) -> torch.Tensor:
         with torch.autocast(device, torch.bfloat16, enabled=precision == "bf16"):

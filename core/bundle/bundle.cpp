@@ -49,6 +49,13 @@ Result gather(const Options& options) {
     contents.add(plugins_place / place, path);
     if (path.extension() == ".so") add_libraries(contents, path, options.with_nvidia);
   }
+  // Not loaded, and without their libraries, since MPI must be the launcher's own.
+  for (const std::string& name : result.devices) {
+    const fs::path place = "collectives/" + name + ".so";
+    const auto folder = std::ranges::find_if(
+        plugins.folders(), [&](const fs::path& it) { return exists(it / place); });
+    if (folder != plugins.folders().end()) contents.add(plugins_place / place, *folder / place);
+  }
   if (options.with_nvidia) add_nvidia_libraries(contents);
   return result;
 }

@@ -15,12 +15,14 @@ struct Loader::State {
         opener(spec, plugins),
         source(opener.open(seed)),
         known_size(source->can_seek() ? std::optional(source->size()) : std::nullopt),
-        reader(*source, spec.fields) {}
+        share(*source),
+        reader(share, spec.fields) {}
 
   LoaderSpec spec;
   Opener opener;
   SourcePointer source;
   std::optional<int64_t> known_size;
+  Share share;
   ReadAhead reader;
 };
 
@@ -46,10 +48,15 @@ const Batch& Loader::next(int64_t count) { return state_->reader.next(count); }
 
 void Loader::rewind() { state_->reader.seek(0); }
 
+void Loader::take_share(const Deal& deal) {
+  rewind();
+  state_->share.deal = deal;
+}
+
 std::string Loader::position(std::optional<int64_t> records) {
   state_->reader.wait();
   std::ostringstream text;
-  text << records.value_or(state_->reader.position());
+  text << records.value_or(state_->reader.position() * state_->share.deal.ranks);
   state_->opener.atlas.save(text);
   return text.str();
 }
@@ -62,7 +69,7 @@ void Loader::restore(const std::string& position) {
   if (!text || !text.eof() || record < 0) {
     throw Error("the saved position does not belong to this loader", spec().origin);
   }
-  state_->reader.seek(record);
+  state_->reader.seek(record / state_->share.deal.ranks);
 }
 
 }  // namespace sx::data

@@ -1,7 +1,7 @@
 // The records of a LoaderSpec, epoch after epoch.
 #pragma once
 
-#include "core/data/source.hpp"
+#include "core/data/share.hpp"
 #include "core/data/spec.hpp"
 
 namespace sx::host {
@@ -30,6 +30,9 @@ class Loader {
   const Batch& next(int64_t count);
 
   void rewind();
+
+  // Rewinds, and from now on gives one rank's records. Positions still count those of all ranks.
+  void take_share(const Deal& deal);
 
   // Where the loader stands, as one line of ASCII to keep in a checkpoint: the number of records
   // given so far, then the landmarks that lead back there quickly.

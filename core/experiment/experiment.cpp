@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/data/loader.hpp"
 #include "core/experiment/link.hpp"
+#include "core/experiment/sharing.hpp"
 
 namespace sx::experiment {
 
@@ -88,6 +89,15 @@ ir::Graph Experiment::link_initialization(bool with_parameters) {
 }
 
 Program Experiment::link_step() { return experiment::link_step(*traced_); }
+
+void Experiment::share_among(int64_t ranks) {
+  expect_even_split(traced_->file, ranks);
+  traced_->ranks = ranks;
+}
+
+Program Experiment::link_share(Overlap overlap) {
+  return experiment::link_share(*traced_, overlap);
+}
 
 Program Experiment::link_evaluation(int64_t records) {
   const bool is_full = records == eval_loader().value().batch_size;

@@ -47,6 +47,9 @@ struct Program {
   std::vector<std::string> metrics;  // full names, such as "train/loss"
 };
 
+// Whether gradients are summed over the ranks during the backward pass.
+enum class Overlap { no, yes };
+
 struct Traced;
 
 class Experiment {
@@ -77,6 +80,13 @@ class Experiment {
   // Fields are [microbatches batch-size ...]. The outputs are the new states, then an f32[] for
   // each metric, then outputs that only hold checks.
   Program link_step();
+
+  // Gives each rank as many of a step's microbatches, or throws an Error. It follows count_steps.
+  void share_among(int64_t ranks);
+
+  // As link_step, for one rank: its fields hold only its own microbatches, and one more input, an
+  // i64[], is the number of the first. Every rank gets the same outputs.
+  Program link_share(Overlap overlap);
 
   // Fields are [records ...]. Each metric has two f32[] outputs, a sum and its weight: over all
   // batches, the metric is the total of the one over the total of the other.

@@ -1,8 +1,11 @@
 #include "core/experiment/link.hpp"
 
 #include <cmath>
+#include <functional>
 
+#include "core/experiment/sharing.hpp"
 #include "core/ir/simplify.hpp"
+#include "core/ranks/sums.hpp"
 
 namespace sx::experiment {
 namespace {
@@ -24,13 +27,30 @@ class Linker {
     for (const Id input : traced) bound[input] = add_input(trace.builder.type(input));
   }
 
-  Ids call(const Piece& piece) {
+  Ids arguments_of(const Piece& piece) {
     for (const Id input : piece.inputs) {
       const auto late = trace.late_constants.find(input);
       if (late == trace.late_constants.end()) continue;
       bound[input] = builder.integers(trace.builder.type(input), {late->second});
     }
-    return builder.call(*piece.graph, ir::renumber(piece.inputs, bound));
+    return ir::renumber(piece.inputs, bound);
+  }
+
+  Ids call(const Piece& piece) { return builder.call(*piece.graph, arguments_of(piece)); }
+
+  // Hands over each output, with its number, before any later node is added.
+  void call(const Piece& piece, const std::function<void(size_t, Id)>& take) {
+    const sx_graph& graph = *piece.graph;
+    std::multimap<Id, size_t> numbers;
+    for (size_t i = 0; i < graph.output_count; ++i) numbers.emplace(graph.outputs[i], i);
+    Ids copies = arguments_of(piece);
+    for (const auto& [output, number] : numbers) {
+      while (copies.size() <= output) {
+        const sx_node& node = node_at(graph, Id(copies.size()));
+        copies.push_back(builder.copy(node, ir::renumber(operands(node), copies)));
+      }
+      take(number, copies[output]);
+    }
   }
 
   ir::Graph finish(const Ids& outputs) const {
@@ -45,22 +65,30 @@ class Linker {
 
 class StepLinker : Linker {
  public:
-  explicit StepLinker(const Traced& traced)
-      : Linker(traced), traced_(traced), settings_(traced.file.settings) {
+  // With `overlap`, it links one rank's share.
+  StepLinker(const Traced& traced, std::optional<Overlap> overlap)
+      : Linker(traced),
+        traced_(traced),
+        settings_(traced.file.settings),
+        overlap_(overlap),
+        turns_(settings_.microbatches / (overlap ? traced.ranks : 1)) {
     add_inputs(traced.state_inputs);
     add_inputs({trace.seed, trace.step});
     for (const Id field : traced.training.fields) {
       const Type batch = trace.builder.type(field);
       Shape sizes = batch.shape();
-      sizes.insert(sizes.begin(), settings_.microbatches);
+      sizes.insert(sizes.begin(), turns_);
       stacked_fields_.push_back(add_input({batch.dtype, sizes}));
     }
+    if (overlap) first_turn_ = add_input(trace.builder.type(trace.turn));
   }
 
   Program link() {
     builder.set_origin(traced_.file.objective.origin);
-    const Ids sums =
-        sum_over_microbatches(traced_.training.piece, mean_counts(), traced_.updated_buffers);
+    const Ids means = mean_counts();
+    const Ids sums = overlap_ ? sum_over_ranks(means)
+                              : sum_over_microbatches(traced_.training.piece, turns_, means,
+                                                      traced_.updated_buffers);
     const auto metric_count = std::ssize(traced_.training.metrics);
     Ids metrics(sums.begin(), sums.begin() + metric_count);
     Ids gradients(sums.begin() + metric_count, sums.end());
@@ -91,13 +119,19 @@ class StepLinker : Linker {
  private:
   Id number(double value) { return builder.full(f32_scalar(), value); }
 
-  // The sums of the piece's outputs. `means` are the values of the trace's step means. The piece's
-  // last outputs are not summed: they are what `buffers` hold in the next turn, and afterwards.
-  Ids sum_over_microbatches(const Piece& piece, const Ids& means, const Ids& buffers = {}) {
-    const Id turn = bound[trace.turn] = builder.input(trace.builder.type(trace.turn));
+  void bind_microbatch(Id turn) {
+    bound[trace.turn] = first_turn_ ? builder.pointwise(SX_ADD, {*first_turn_, turn}) : turn;
     for (size_t i = 0; i < stacked_fields_.size(); ++i) {
       bound[traced_.training.fields[i]] = builder.gather(stacked_fields_[i], turn);
     }
+  }
+
+  // The sums of the piece's outputs. `means` are the values of the trace's step means. The piece's
+  // last outputs are not summed: they are what `buffers` hold in the next turn, and afterwards.
+  Ids sum_over_microbatches(const Piece& piece, int64_t turns, const Ids& means,
+                            const Ids& buffers = {}) {
+    const Id turn = builder.input(trace.builder.type(trace.turn));
+    bind_microbatch(turn);
     Ids stand_ins;
     for (size_t i = 0; i < means.size(); ++i) {
       bound[traced_.step_means[i]] = stand_ins.emplace_back(builder.input(f32_scalar()));
@@ -120,15 +154,52 @@ class StepLinker : Linker {
     append(body_inputs, stand_ins);
     Ids fixed = inputs;
     append(fixed, means);
-    const Ids last =
-        builder.loop(settings_.microbatches, builder.extract(body_inputs, next), first, fixed);
+    const Ids last = builder.loop(turns, builder.extract(body_inputs, next), first, fixed);
     for (size_t i = 0; i < buffers.size(); ++i) bound[buffers[i]] = last[i];
     return {last.begin() + std::ssize(buffers), last.end()};
   }
 
+  // The last microbatch comes after the loop, so that each gradient's sum can start as soon as the
+  // backward pass has completed it.
+  Ids sum_over_ranks(const Ids& means) {
+    const auto [terms, buffers] = share_training(traced_);
+    const int64_t looped = overlap_ == Overlap::yes || turns_ == 1 ? turns_ - 1 : turns_;
+    Ids sums(terms.graph->output_count);
+    if (looped > 0) sums = sum_over_microbatches(terms, looped, means);
+    for (size_t i = 0; i < means.size(); ++i) bound[traced_.step_means[i]] = means[i];
+
+    const auto metric_count = std::ssize(traced_.training.metrics);
+    ranks::Buckets buckets(builder);
+    if (looped < turns_) {
+      bind_microbatch(builder.integers(trace.builder.type(trace.turn), {looped}));
+      call(terms, [&](size_t i, Id term) {
+        const ir::OriginScope scope(builder, builder.node(term).origin);
+        sums[i] = looped > 0 ? builder.pointwise(SX_ADD, {sums[i], term}) : term;
+        if (int64_t(i) >= metric_count) buckets.add(sums[i]);
+      });
+    } else {
+      for (const Id sum : std::span(sums).subspan(metric_count)) buckets.add(sum);
+    }
+    buckets.start();
+    const Ids rest = ir::renumber(std::span(sums).subspan(metric_count), buckets.wait());
+    Ids totals = ranks::sum(builder, {sums.begin(), sums.begin() + metric_count});
+    const auto tables = rest.begin() + std::ssize(traced_.trained());
+    totals.insert(totals.end(), rest.begin(), tables);
+    if (buffers.graph) update_buffers(buffers, {tables, rest.end()});
+    return totals;
+  }
+
+  void update_buffers(const Piece& updates, const Ids& tables) {
+    Ids arguments = arguments_of(updates);
+    append(arguments, tables);
+    const Ids last = builder.call(*updates.graph, arguments);
+    for (size_t i = 0; i < last.size(); ++i) bound[traced_.updated_buffers[i]] = last[i];
+  }
+
   Ids mean_counts() {
     if (!traced_.counts) return {};
-    Ids means = sum_over_microbatches(*traced_.counts, {});
+    Ids means = sum_over_microbatches(*traced_.counts, turns_, {});
+    if (overlap_) means = ranks::sum(builder, means);
     for (Id& mean : means) {
       mean = builder.pointwise(SX_DIV, {mean, number(double(settings_.microbatches))});
     }
@@ -182,7 +253,10 @@ class StepLinker : Linker {
 
   const Traced& traced_;
   const Settings& settings_;
+  std::optional<Overlap> overlap_;
+  int64_t turns_;
   Ids stacked_fields_;
+  std::optional<Id> first_turn_;
 };
 
 }  // namespace
@@ -203,7 +277,11 @@ ir::Graph link_initialization(const Traced& traced, bool with_parameters) {
   return linker.finish(outputs);
 }
 
-Program link_step(const Traced& traced) { return StepLinker(traced).link(); }
+Program link_step(const Traced& traced) { return StepLinker(traced, std::nullopt).link(); }
+
+Program link_share(const Traced& traced, Overlap overlap) {
+  return StepLinker(traced, overlap).link();
+}
 
 Program link_evaluation(const Traced& traced, const Pass& pass) {
   Linker linker(traced);

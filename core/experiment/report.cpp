@@ -6,6 +6,7 @@
 #include "core/data/describe.hpp"
 #include "core/experiment/summary.hpp"
 #include "core/ir/print.hpp"
+#include "core/ranks/sums.hpp"
 
 namespace sx::experiment {
 namespace {
@@ -137,9 +138,18 @@ std::string step_section(const Traced& traced, const Program& step) {
                  rows);
 }
 
+std::string ranks_section(const Traced& traced, const Program& step) {
+  if (traced.ranks == 1) return "";
+  const int64_t each = traced.file.settings.microbatches / traced.ranks;
+  const auto sent = double(ranks::bytes_sent(*step.graph, traced.ranks));
+  return '\n' +
+         section(fmt::format("each of {} ranks, in a step", traced.ranks),
+                 {{"runs", counted(each, "microbatch", "es")}, {"sends", scaled(sent, "B")}});
+}
+
 std::string cost_section(const Traced& traced, const Program& step, int64_t working_bytes,
                          int64_t evaluation_bytes) {
-  const double flops = flops_of(*step.graph);
+  const double flops = flops_of(*step.graph) * double(traced.ranks);
   const Memory memory = memory_of(traced, std::max(working_bytes, evaluation_bytes));
   const auto bytes = [](int64_t count) { return scaled(double(count), "B"); };
   std::vector<Row> products{{"step", scaled(flops, "FLOP")}};
@@ -151,11 +161,12 @@ std::string cost_section(const Traced& traced, const Program& step, int64_t work
     peak += fmt::format(" in evaluation, and {} in a step", bytes(working_bytes));
   }
   return section("FLOPs of matrix products", products) + '\n' +
-         section("memory", {{"parameters", bytes(memory.parameters)},
-                            {"optimizer", bytes(memory.optimizer)},
-                            {"data", bytes(memory.data)},
-                            {"peak activations", peak},
-                            {"total", bytes(memory.total())}});
+         section(traced.ranks > 1 ? "memory of each rank" : "memory",
+                 {{"parameters", bytes(memory.parameters)},
+                  {"optimizer", bytes(memory.optimizer)},
+                  {"data", bytes(memory.data)},
+                  {"peak activations", peak},
+                  {"total", bytes(memory.total())}});
 }
 
 std::vector<std::string> step_input_names(const Traced& traced) {
@@ -178,9 +189,10 @@ std::string check_text(const Experiment& experiment) {
 std::string explain_text(const Experiment& experiment, const Program& step, int64_t working_bytes,
                          int64_t evaluation_bytes) {
   const Traced& traced = experiment.traced();
-  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", parameters_section(traced), groups_section(traced),
-                     graphs_section(traced), data_section(traced.file), step_section(traced, step),
-                     cost_section(traced, step, working_bytes, evaluation_bytes));
+  return fmt::format(
+      "{}\n{}\n{}\n{}\n{}\n{}", parameters_section(traced), groups_section(traced),
+      graphs_section(traced), data_section(traced.file), step_section(traced, step),
+      cost_section(traced, step, working_bytes, evaluation_bytes) + ranks_section(traced, step));
 }
 
 std::string explain_graph(Experiment& experiment, const std::string& name, bool as_dot) {

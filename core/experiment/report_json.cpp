@@ -3,6 +3,7 @@
 #include "core/data/describe.hpp"
 #include "core/experiment/report.hpp"
 #include "core/experiment/summary.hpp"
+#include "core/ranks/sums.hpp"
 
 namespace sx::experiment {
 namespace {
@@ -59,7 +60,9 @@ std::string explain_json(const Experiment& experiment, const Program& step, int6
                   {"batch-size", experiment.train_loader().batch_size},
                   {"clip-norm", settings.clip_norm ? Json(*settings.clip_norm) : Json()},
                   {"metrics", step.metrics}};
-  json["flops"] = flops_of(*step.graph);
+  json["flops"] = flops_of(*step.graph) * double(traced.ranks);
+  json["ranks"] = {{"count", traced.ranks},
+                   {"bytes-sent", ranks::bytes_sent(*step.graph, traced.ranks)}};
   const Memory memory = memory_of(traced, std::max(working_bytes, evaluation_bytes));
   json["memory"] = {{"parameters", memory.parameters},
                     {"optimizer", memory.optimizer},

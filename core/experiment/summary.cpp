@@ -9,7 +9,8 @@ Memory memory_of(const Traced& traced, int64_t working_bytes) {
   }
   const data::LoaderSpec& loader = traced.file.train_loader;
   for (const data::FieldSpec& field : loader.fields) {
-    memory.data += traced.file.settings.microbatches * loader.batch_size * field.type.bytes();
+    memory.data +=
+        traced.file.settings.microbatches / traced.ranks * loader.batch_size * field.type.bytes();
   }
   if (const auto& evaluation = traced.file.eval_loader) {
     for (const data::FieldSpec& field : evaluation->fields) {

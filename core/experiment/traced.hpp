@@ -46,6 +46,7 @@ struct Traced {
 
   lang::Interpreter interpreter;
   RunFile file;
+  int64_t ranks = 1;  // that share each step
 
   std::vector<Parameter> parameters;
   std::vector<Group> groups;

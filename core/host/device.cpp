@@ -13,7 +13,8 @@ sx_device_options to_abi(const DeviceOptions& options) {
           .threads = options.threads,
           .profile = options.profile,
           .target = options.target.c_str(),
-          .cache_folder = options.cache_folder.c_str()};
+          .cache_folder = options.cache_folder.c_str(),
+          .local_rank = options.local_rank};
 }
 
 std::shared_ptr<Claimer> claimer_for(const Backend& backend, const DeviceOptions& options,

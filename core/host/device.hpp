@@ -17,6 +17,7 @@ struct DeviceOptions {
   bool profile = false;
   std::string target;        // what follows the colon in the device's name
   std::string cache_folder;  // "" keeps no compiled kernels
+  uint32_t local_rank = 0;
 };
 
 // An sx_kernel_info that outlives the back end's call.

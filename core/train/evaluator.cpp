@@ -1,5 +1,6 @@
 #include "core/train/evaluator.hpp"
 
+#include "core/experiment/traced.hpp"
 #include "core/train/signals.hpp"
 
 namespace sx::train {
@@ -13,17 +14,21 @@ data::LoaderSpec once_in_order(data::LoaderSpec spec) {
 
 }  // namespace
 
-Evaluator::Evaluator(experiment::Experiment& experiment, host::Plugins& plugins)
+Evaluator::Evaluator(experiment::Experiment& experiment, host::Plugins& plugins,
+                     ranks::Group& group)
     : experiment_(experiment),
+      group_(group),
       loader_(once_in_order(experiment.eval_loader().value()), plugins,
-              experiment.settings().seed) {}
+              experiment.settings().seed) {
+  loader_.take_share({group.size(), group.rank(), loader_.spec().batch_size});
+}
 
 std::optional<Metrics> Evaluator::evaluate(const States& states, int64_t step) {
-  std::vector<double> totals;  // a sum and a weight for each metric
+  const std::vector<std::string>& names = experiment_.traced().evaluation->metrics;
+  std::vector<double> totals(2 * names.size());  // a sum and a weight for each metric
   Runner* runner = nullptr;
   const auto finish_batch = [&] {
     const std::vector<float>& values = runner->finish();
-    totals.resize(values.size());
     for (size_t i = 0; i < values.size(); ++i) totals[i] += values[i];
   };
   const auto finish_all = [&] {
@@ -31,23 +36,24 @@ std::optional<Metrics> Evaluator::evaluate(const States& states, int64_t step) {
   };
 
   loader_.rewind();
-  bool is_whole = false;
-  while (stop_signal() == 0) {
+  while (true) {
     const data::Batch& batch = loader_.next(loader_.spec().batch_size);
-    is_whole = batch.size() == 0;
-    if (is_whole) break;
+    if (group_.meet(batch.size(), stop_signal()) == 0 || group_.signal() != 0) break;
+    if (batch.size() == 0) continue;
     if (batch.size() < loader_.spec().batch_size) finish_all();
     runner = &runner_for(states, batch.size());
     if (!runner->has_room()) finish_batch();
     runner->start(step, batch);
   }
   finish_all();
-  if (!is_whole) return std::nullopt;
+  if (group_.signal() != 0) return std::nullopt;
 
+  const std::vector<double> all = group_.gather(totals);
+  std::ranges::fill(totals, 0);
+  for (size_t i = 0; i < all.size(); ++i) totals[i % totals.size()] += all[i];
   Metrics means;
   for (size_t i = 0; i < totals.size(); i += 2) {
-    means.push_back(
-        {runner->metric_names()[i / 2], totals[i + 1] > 0 ? totals[i] / totals[i + 1] : 0});
+    means.push_back({"eval/" + names[i / 2], totals[i + 1] > 0 ? totals[i] / totals[i + 1] : 0});
   }
   return means;
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/data/loader.hpp"
+#include "core/ranks/group.hpp"
 #include "core/train/metrics.hpp"
 #include "core/train/runner.hpp"
 
@@ -11,8 +12,8 @@ namespace sx::train {
 
 class Evaluator {
  public:
-  // The experiment must have an eval-loader.
-  Evaluator(experiment::Experiment& experiment, host::Plugins& plugins);
+  // The experiment must have an eval-loader. Ranks take its batches in turn.
+  Evaluator(experiment::Experiment& experiment, host::Plugins& plugins, ranks::Group& group);
 
   const data::Loader& loader() const { return loader_; }
 
@@ -24,6 +25,7 @@ class Evaluator {
   Runner& runner_for(const States& states, int64_t records);
 
   experiment::Experiment& experiment_;
+  ranks::Group& group_;
   data::Loader loader_;
   std::map<int64_t, Runner> runners_;  // the last batch may be short
 };

@@ -17,6 +17,12 @@ host::Plan plan_step(experiment::Experiment& experiment, const experiment::Progr
                      const host::Backend& backend, const host::DeviceOptions& options,
                      std::optional<int64_t> limit, bool with_code = false);
 
+// Activations are recomputed only within one loop over all the microbatches, which leaves no room
+// for sums to start early.
+inline experiment::Overlap overlap_under(std::optional<int64_t> limit) {
+  return limit ? experiment::Overlap::no : experiment::Overlap::yes;
+}
+
 // What `limit` leaves for the activations, as sx_program takes it.
 int64_t working_limit(const experiment::Experiment& experiment, std::optional<int64_t> limit);
 

@@ -78,6 +78,8 @@ std::string Progress::bar(double fraction) const {
 }
 
 // Training goes on if nobody is reading any more.
-void Progress::put(const std::string& text) { std::fputs(text.c_str(), stream_); }
+void Progress::put(const std::string& text) {
+  if (stream_ != nullptr) std::fputs(text.c_str(), stream_);
+}
 
 }  // namespace sx::train

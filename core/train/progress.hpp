@@ -12,7 +12,7 @@ std::string duration_text(double seconds);
 
 class Progress {
  public:
-  // Without `as_bar`, it writes a plain line now and then.
+  // Without `as_bar`, it writes a plain line now and then. Without a stream, nothing.
   Progress(std::FILE* stream, bool as_bar, bool colour)
       : stream_(stream), as_bar_(as_bar), colour_(colour) {}
   ~Progress() { clear(); }

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include "core/host/plugins.hpp"
+#include "core/ranks/sum_kernels.hpp"
+#include "core/ranks/sums.hpp"
 #include "core/train/culprit.hpp"
 #include "core/train/evaluator.hpp"
+#include "core/train/followers.hpp"
 #include "core/train/keeper.hpp"
 #include "core/train/memory.hpp"
 #include "core/train/signals.hpp"
@@ -18,51 +21,58 @@ namespace {
 class Run {
  public:
   Run(experiment::Experiment& experiment, host::Plugins& plugins, const Options& options,
-      Progress& progress, Phases& phases)
+      ranks::Group& group, Progress& progress, Phases& phases)
       : experiment_(experiment),
         plugins_(plugins),
         options_(options),
+        group_(group),
         progress_(progress),
         phases_(phases),
         settings_(experiment.settings()),
         last_step_(options.last_step.value_or(settings_.steps)),
         train_loader_(experiment.train_loader(), plugins, settings_.seed) {
     if (options.weights) settings_.weights = options.weights;
-    if (experiment.eval_loader()) evaluator_.emplace(experiment, plugins);
+    if (experiment.eval_loader()) evaluator_.emplace(experiment, plugins, group);
+    experiment.share_among(group.size());
+    train_loader_.take_share(
+        {group.size(), group.rank(),
+         settings_.microbatches / group.size() * train_loader_.spec().batch_size});
     phases_.finish("open the data");
   }
 
   Outcome run() {
-    const experiment::Program step = experiment_.link_step();
+    const experiment::Program whole = experiment_.link_step();
+    const experiment::Program step =
+        group_.is_launched() ? experiment_.link_share(overlap_under(options_.memory_limit)) : whole;
     phases_.finish("link the step");
-    keeper_.emplace(manifest(step), options_, plugins_, progress_);
-    if (const auto finished = keeper_->finished()) {
-      progress_.note(keeper_->folder().string() + " already holds this run");
-      return {*finished};
+    Manifest wanted = manifest(whole);
+    expect_one_run(group_, wanted);
+    keeper_.emplace(std::move(wanted), options_, plugins_, progress_);
+    if (const auto finished = keeper_->finished(); group_.meet(finished ? 1 : 0) != 0) {
+      if (finished) progress_.note(keeper_->folder().string() + " already holds this run");
+      return {finished.value_or(Result{})};
     }
     warn_if_data_runs_out();
     phases_.finish("look for an earlier run");
 
-    const host::Backend backend = plugins_.backend(options_.backend);
+    host::Backend backend = plugins_.backend(options_.backend);
+    if (group_.is_launched()) backend = ranks::with_sums(backend, &group_);
     if (options_.memory_limit) {
       plan_step(experiment_, step, backend, options_.device, options_.memory_limit);
     }
     host::Device& device = device_.emplace(backend, options_.device);
+    group_.connect();
     phases_.finish("open the device");
     check_capacity(experiment_, device, 0);
     check_evaluation_fits(experiment_, device, backend, options_.device);
     const States& states = states_.emplace(device, experiment_.states());
-    const std::optional<Bookmark> bookmark = keeper_->resume(states);
-    if (bookmark) {
-      train_loader_.restore(bookmark->data_position);
-    } else {
-      const std::string note = initialize(experiment_, states, settings_.weights);
-      if (!note.empty()) progress_.note(note);
-    }
+    Bookmark bookmark = group_.is_leader() ? resume_or_initialize(states) : Bookmark{};
+    follow_leader(group_, states, bookmark);
+    if (bookmark.result.steps > 0) train_loader_.restore(bookmark.data_position);
     phases_.finish("initialise");
-    Trainer& trainer = trainer_.emplace(step, settings_, states, train_loader_,
-                                        working_limit(experiment_, options_.memory_limit),
-                                        bookmark ? bookmark->result : Result{});
+    Trainer& trainer =
+        trainer_.emplace(step, settings_, states, train_loader_, group_,
+                         working_limit(experiment_, options_.memory_limit), bookmark.result);
     check_capacity(experiment_, device, trainer.profile().working_bytes);
     phases_.finish("compile the step");
 
@@ -71,11 +81,24 @@ class Run {
       if (options_.device.profile) outcome.profile = trainer.profile();
       return outcome;
     } catch (const NotFinite& failure) {
-      throw traced_to_its_source(failure, step);
+      if (!group_.is_leader()) throw;
+      throw traced_to_its_source(failure, whole);
+    } catch (const FailedCheck& failure) {
+      // A rank's share does not tell which microbatch was at fault, and so which record.
+      if (group_.is_launched() && group_.is_leader()) take_step_again(whole);
+      if (failure.fault.message == ranks::peer_fault_message) throw ranks::PeerFailure();
+      throw;
     }
   }
 
  private:
+  Bookmark resume_or_initialize(const States& states) {
+    if (std::optional<Bookmark> bookmark = keeper_->resume(states)) return *bookmark;
+    const std::string note = initialize(experiment_, states, settings_.weights);
+    if (!note.empty()) progress_.note(note);
+    return {};
+  }
+
   Manifest manifest(const experiment::Program& step) {
     const std::string& target = options_.device.target;
     std::vector<const data::Loader*> loaders{&train_loader_};
@@ -86,8 +109,9 @@ class Run {
             .threads = options_.device.threads,
             .last_step = last_step_,
             .settings = settings_,
-            .identity = options_.keeps_folder ? identify(experiment_, settings_, step, loaders)
-                                              : Identity{}};
+            .identity = options_.keeps_folder || group_.is_launched()
+                            ? identify(experiment_, settings_, step, loaders)
+                            : Identity{}};
   }
 
   void warn_if_data_runs_out() {
@@ -116,7 +140,7 @@ class Run {
     keeper_->end(is_finished ? Status::finished : Status::interrupted, *states_, result(),
                  train_loader_);
     phases_.finish("save");
-    return {result(), result().steps - steps_before, is_finished ? 0 : stop_signal()};
+    return {result(), result().steps - steps_before, is_finished ? 0 : group_.signal()};
   }
 
   // False if a signal stops it short. A checkpoint comes before its step's evaluation, so a resumed
@@ -126,22 +150,24 @@ class Run {
       const int64_t step = trainer_->result().steps;
       if (is_evaluation_due(step) && !evaluate(step)) return false;
       if (step == last_step_) return true;
-      if (stop_signal() != 0) return false;
-      take_steps();
+      if (!take_steps()) return false;
       if (keeper_->is_checkpoint_due(trainer_->result().steps, now_)) {
         keeper_->checkpoint(*states_, result(), train_loader_);
       }
     }
   }
 
-  // Keeps the device busy up to the next step after which its states are needed.
-  void take_steps() {
+  // Keeps the device busy up to the next step after which its states are needed. False if a
+  // signal lets it take none.
+  bool take_steps() {
     try {
-      trainer_->start();
+      if (!trainer_->start()) return false;
       while (trainer_->is_busy()) {
-        while (trainer_->has_room() && !must_pause_after(trainer_->started())) trainer_->start();
+        while (trainer_->has_room() && !must_pause_after(trainer_->started()) && trainer_->start())
+          continue;
         finish_step();
       }
+      return true;
     } catch (const std::exception&) {
       while (trainer_->is_busy()) finish_step();
       throw;
@@ -156,8 +182,7 @@ class Run {
   }
 
   bool must_pause_after(int64_t step) const {
-    return step == last_step_ || stop_signal() != 0 || is_evaluation_due(step) ||
-           keeper_->is_checkpoint_due(step, now_);
+    return step == last_step_ || is_evaluation_due(step) || keeper_->is_checkpoint_due(step, now_);
   }
 
   bool is_evaluation_due(int64_t step) const {
@@ -186,6 +211,7 @@ class Run {
       if (trainer_->has_sound_states()) {
         keeper_->end(Status::failed, *states_, result(), train_loader_);
       } else {
+        group_.abandon();
         keeper_->abandon();
       }
     } catch (const std::exception& second) {
@@ -194,32 +220,42 @@ class Run {
     }
   }
 
-  // Takes the step at fault again, with a check after every operation. The work is saved by now, so
-  // this may be cut short, and if it cannot be done the failure stands as it is.
+  // Takes the step at fault again with a check after every operation.
   Error traced_to_its_source(const NotFinite& failure, const experiment::Program& step) {
-    const Result done = trainer_->result();
-    keeper_.reset();
-    exit_on_signals();
     progress_.note(fmt::format("{}; looking for its source", failure.what()));
     try {
-      reopen_device();
-      train_loader_.restore(train_loader_.position(done.records));
-      Trainer& trainer = trainer_.emplace(
-          experiment::Program{with_finite_checks(*step.graph), step.metrics}, settings_, *states_,
-          train_loader_, working_limit(experiment_, options_.memory_limit), done);
-      check_capacity(experiment_, *device_, trainer.profile().working_bytes);
-      trainer.start();
-      trainer.finish();
+      take_step_again({with_finite_checks(*step.graph), step.metrics});
     } catch (const NotFinite& first) {
       const sx_origin* origin = first.origin;
       if (first.fault.message != culprit_message || origin == nullptr) return failure;
       return Error(fmt::format("{}\n  {} comes from {}:{}, or from its gradient", failure.what(),
                                culprit_message, origin->file, origin->line),
                    origin);
+    }
+    return failure;
+  }
+
+  // In this process alone, for the FailedCheck that it throws. The work is saved by now, so this
+  // may be cut short, and if it cannot be done the first failure stands as it is.
+  void take_step_again(const experiment::Program& step) {
+    const Result done = trainer_->result();
+    keeper_.reset();
+    exit_on_signals();
+    try {
+      reopen_device();
+      const std::string position = train_loader_.position(done.records);
+      data::Loader loader(train_loader_.spec(), plugins_, settings_.seed);
+      loader.restore(position);
+      ranks::Group alone;
+      Trainer trainer(step, settings_, *states_, loader, alone,
+                      working_limit(experiment_, options_.memory_limit), done);
+      check_capacity(experiment_, *device_, trainer.profile().working_bytes);
+      if (trainer.start()) trainer.finish();
+    } catch (const FailedCheck&) {
+      throw;
     } catch (const Error& obstacle) {
       progress_.note(fmt::format("warning: {}", obstacle.what()));
     }
-    return failure;
   }
 
   // A device that has had a fault runs nothing more.
@@ -244,6 +280,7 @@ class Run {
   experiment::Experiment& experiment_;
   host::Plugins& plugins_;
   const Options& options_;
+  ranks::Group& group_;
   Progress& progress_;
   Phases& phases_;
   experiment::Settings settings_;
@@ -261,8 +298,8 @@ class Run {
 }  // namespace
 
 Outcome run(experiment::Experiment& experiment, host::Plugins& plugins, const Options& options,
-            Progress& progress, Phases& phases) {
-  return Run(experiment, plugins, options, progress, phases).run();
+            ranks::Group& group, Progress& progress, Phases& phases) {
+  return Run(experiment, plugins, options, group, progress, phases).run();
 }
 
 }  // namespace sx::train

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/experiment/experiment.hpp"
+#include "core/ranks/group.hpp"
 #include "core/train/clock.hpp"
 #include "core/train/options.hpp"
 #include "core/train/progress.hpp"
@@ -17,6 +18,6 @@ struct Outcome {
 
 // Resumes where it can. However it ends, the steps that were done are kept in the folder.
 Outcome run(experiment::Experiment& experiment, host::Plugins& plugins, const Options& options,
-            Progress& progress, Phases& phases);
+            ranks::Group& group, Progress& progress, Phases& phases);
 
 }  // namespace sx::train

@@ -14,7 +14,7 @@ enum Argument { seed_argument, step_argument, first_field };
 
 Runner::Runner(const experiment::Program& program, Kind kind, const States& states, int64_t seed,
                int64_t turns, int64_t working_limit)
-    : device_(states.device), kind_(kind), turns_(turns), metric_names_(program.metrics) {
+    : device_(states.device), kind_(kind), turns_(turns) {
   const sx_graph& graph = *program.graph;
   const auto allocate = [&](Id id) { return device_.allocate(size_t(type_at(graph, id).bytes())); };
 
@@ -28,9 +28,14 @@ Runner::Runner(const experiment::Program& program, Kind kind, const States& stat
   for (const Id output : outputs(graph).subspan(outputs_.size())) {
     outputs_.push_back(results_.emplace_back(allocate(output)).get());
   }
-  values_.resize(metric_names_.size() * (kind == Kind::training ? 1 : 2));
+  values_.resize(program.metrics.size() * (kind == Kind::training ? 1 : 2));
   for (size_t i = 0; i < values_.size(); ++i) metric_outputs_.push_back(results_[i].get());
   device_.upload(arguments_[seed_argument], &seed, sizeof seed);
+}
+
+void Runner::set_first_turn(int64_t turn) {
+  device_.upload(arguments_.back(), &turn, sizeof turn);
+  knows_turns_ = turns_ == 1;
 }
 
 void Runner::start(int64_t step, const data::Batch& batch) {
@@ -53,9 +58,9 @@ const std::vector<float>& Runner::finish() {
   is_broken_ = was_broken;
   if (!fault) return values_;
   started_.clear();
-  if (kind_ == Kind::training && !std::isfinite(fault->value))
-    throw NotFinite(explain(*fault, batch), *fault);
-  throw Error(explain(*fault, batch), fault->origin);
+  if (kind_ == Kind::evaluation) throw Error(explain(*fault, batch), fault->origin);
+  if (!std::isfinite(fault->value)) throw NotFinite(explain(*fault, batch), *fault);
+  throw FailedCheck(explain(*fault, batch), *fault);
 }
 
 std::string Runner::explain(const host::Fault& fault, const Started& batch) const {
@@ -67,7 +72,8 @@ std::string Runner::explain(const host::Fault& fault, const Started& batch) cons
           : fmt::format("{}: {:.0f}", fault.message, fault.value);
   // Ids and labels keep the records along their first axis, even when flattened.
   const int64_t rows = std::ssize(batch.places) / turns_;
-  if (!is_integer(fault.type.dtype) || fault.type.rank == 0 || fault.type.dims[0] % rows != 0) {
+  if (!knows_turns_ || !is_integer(fault.type.dtype) || fault.type.rank == 0 ||
+      fault.type.dims[0] % rows != 0) {
     return fmt::format("{}: {}", when, what);
   }
   const int64_t row = fault.position / (fault.type.count() / rows);

@@ -10,11 +10,16 @@
 
 namespace sx::train {
 
-// A check in a training step that failed on a value that is not finite.
-struct NotFinite : Error {
-  NotFinite(const std::string& message, host::Fault at)
+// A check that failed in a training step.
+struct FailedCheck : Error {
+  FailedCheck(const std::string& message, host::Fault at)
       : Error(message, at.origin), fault(std::move(at)) {}
   host::Fault fault;
+};
+
+// One that failed on a value that is not finite.
+struct NotFinite : FailedCheck {
+  using FailedCheck::FailedCheck;
 };
 
 class Runner {
@@ -24,6 +29,9 @@ class Runner {
   // A batch is run as `turns` equal microbatches.
   Runner(const experiment::Program& program, Kind kind, const States& states, int64_t seed,
          int64_t turns, int64_t working_limit = 0);
+
+  // For a rank's share of a step: the number of its first microbatch.
+  void set_first_turn(int64_t turn);
 
   size_t under_way() const { return started_.size(); }
   bool has_room() const { return under_way() < device_.queue_depth(); }
@@ -38,7 +46,6 @@ class Runner {
   // Whether the device itself has failed, and so may have left the states half updated.
   bool is_broken() const { return is_broken_; }
 
-  const std::vector<std::string>& metric_names() const { return metric_names_; }
   host::Plan profile() { return device_.profile(executable_); }
 
  private:
@@ -52,7 +59,6 @@ class Runner {
   host::Device& device_;
   Kind kind_;
   int64_t turns_;
-  std::vector<std::string> metric_names_;
   host::Executable executable_;
   std::vector<host::Buffer> arguments_;  // seed, step, fields
   std::vector<host::Buffer> results_;
@@ -62,6 +68,7 @@ class Runner {
   std::vector<float> values_;
   std::deque<Started> started_;
   bool is_broken_ = false;
+  bool knows_turns_ = true;  // of faults, as it does where one loop has them all
 };
 
 }  // namespace sx::train

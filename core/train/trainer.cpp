@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/train/clock.hpp"
+#include "core/train/signals.hpp"
 
 namespace sx::train {
 namespace {
@@ -43,27 +44,36 @@ std::string initialize(experiment::Experiment& experiment, const States& states,
 }
 
 Trainer::Trainer(const experiment::Program& step, const experiment::Settings& settings,
-                 const States& states, data::Loader& loader, int64_t working_limit, Result done)
-    : runner_(step, Runner::Kind::training, states, settings.seed, settings.microbatches,
-              working_limit),
+                 const States& states, data::Loader& loader, ranks::Group& group,
+                 int64_t working_limit, Result done)
+    : runner_(step, Runner::Kind::training, states, settings.seed,
+              settings.microbatches / group.size(), working_limit),
       loader_(loader),
+      group_(group),
       records_per_step_(settings.microbatches * loader.spec().batch_size),
       result_(std::move(done)) {
+  if (group.is_launched())
+    runner_.set_first_turn(settings.microbatches / group.size() * group.rank());
   for (const std::string& name : step.metrics) metrics_.push_back({name});
   metrics_.push_back({"time/elapsed-s"});
   metrics_.push_back({"counter/records"});
 }
 
-void Trainer::start() {
-  const data::Batch& batch = loader_.next(records_per_step_);
-  if (batch.size() < records_per_step_) {
+bool Trainer::start() {
+  if (group_.signal() != 0) return false;
+  const int signal = stop_signal();
+  const data::Batch& batch = loader_.next(signal == 0 ? records_per_step_ / group_.size() : 0);
+  const int64_t records = group_.meet(batch.size(), signal);
+  if (group_.signal() != 0) return false;
+  if (records < records_per_step_) {
     throw Error(fmt::format("step {} needs {} records, but the loader has only {} of its {} left; "
                             "add `:infinite true` to repeat them, or take fewer steps",
-                            started() + 1, records_per_step_, batch.size(),
-                            started() * records_per_step_ + batch.size()),
+                            started() + 1, records_per_step_, records,
+                            started() * records_per_step_ + records),
                 loader_.spec().origin);
   }
   runner_.start(started() + 1, batch);
+  return true;
 }
 
 const Metrics& Trainer::finish() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/data/loader.hpp"
+#include "core/ranks/group.hpp"
 #include "core/train/metrics.hpp"
 #include "core/train/runner.hpp"
 
@@ -14,16 +15,19 @@ std::string initialize(experiment::Experiment& experiment, const States& states,
 
 class Trainer {
  public:
-  // Goes on from `done`. `working_limit` is as in sx_program.
+  // Goes on from `done`. `working_limit` is as in sx_program. In a launched group, `step` and
+  // `loader` are this rank's share.
   Trainer(const experiment::Program& step, const experiment::Settings& settings,
-          const States& states, data::Loader& loader, int64_t working_limit, Result done);
+          const States& states, data::Loader& loader, ranks::Group& group, int64_t working_limit,
+          Result done);
 
   // The number of the latest step to start.
   int64_t started() const { return result_.steps + int64_t(runner_.under_way()); }
   bool is_busy() const { return runner_.under_way() > 0 && !runner_.is_broken(); }
   bool has_room() const { return runner_.has_room(); }
 
-  void start();
+  // False, on every rank, once a signal has asked one of them to stop.
+  bool start();
 
   // Waits for the oldest step under way, and returns its metrics. They last until the next call.
   const Metrics& finish();
@@ -37,6 +41,7 @@ class Trainer {
  private:
   Runner runner_;
   data::Loader& loader_;
+  ranks::Group& group_;
   int64_t records_per_step_;
   Metrics metrics_;
   Result result_;

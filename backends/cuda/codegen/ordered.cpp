@@ -100,7 +100,7 @@ Grid write(Writer& w, const Check& check) {
   w.line("from_end = fold_warps<Max, {}>(warps);", threads);
   w.line("if (threadIdx.x != 0 || from_end == 0 || arguments.fault->node) return;");
   scope.define(column, fmt::format("{} - from_end", count));
-  w.line("*arguments.fault = {{arguments.node, arguments.turn, (i64)column, (double){}}};",
+  w.line("*arguments.fault = {{arguments.node, arguments.turn, (i64)column, (double){}, 1}};",
          scope[check.value]);
   return {1, threads};
 }

@@ -11,7 +11,7 @@ typedef unsigned u32;
 typedef long long i64;
 typedef unsigned long long u64;
 
-struct Fault { const void* node; i64 turn, position; double value; };
+struct Fault { const void* node; i64 turn, position; double value; float is_set; };
 template <int N> struct Arguments { Fault* fault; const void* node; i64 turn; void* buffers[N]; };
 
 // Neighbouring elements, moved up to 16 bytes at a time.

@@ -114,7 +114,8 @@ void Executable::enqueue(const Bindings& bindings,
 
 void Executable::enqueue_step(const Step& step, std::span<void* const> arguments, int64_t turn,
                               const Bindings& bindings) const {
-  if (step.claim) return step.claim->run(arguments, gpu_.stream());
+  if (step.claim)
+    return step.claim->run(arguments, gpu_.stream(), bindings.fault + offsetof(Fault, is_set));
   if (const auto* product = std::get_if<LibraryProduct>(&routines_[step.kernel]))
     return product->enqueue(arguments, bindings.working_memory + program_.plan.arena_bytes,
                             gpu_.stream());

@@ -18,7 +18,7 @@ struct Settings {
 struct Bindings {
   std::vector<void*> inputs, outputs;
   std::byte* working_memory;
-  void* fault;
+  std::byte* fault;
   auto operator<=>(const Bindings&) const = default;
 };
 

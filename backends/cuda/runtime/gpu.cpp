@@ -12,7 +12,7 @@ constexpr int least_driver = 13000;
 constexpr int least_architecture = 80;  // the first with bf16
 constexpr size_t widest_vector = 64;    // bytes; a kernel may read to the end of the last
 
-CUdevice find_device(int ordinal) {
+int count_devices() {
   int version = 0;
   SX_DRIVER(cuDriverGetVersion, &version);
   if (version < least_driver) {
@@ -26,7 +26,11 @@ CUdevice find_device(int ordinal) {
     check(result, "cuInit");
     SX_DRIVER(cuDeviceGetCount, &count);
   }
-  if (ordinal >= count) {
+  return count;
+}
+
+CUdevice find_device(int ordinal) {
+  if (const int count = count_devices(); ordinal >= count) {
     throw std::runtime_error(fmt::format(
         "there is no cuda:{}: the driver finds {} GPU{}. Check nvidia-smi and CUDA_VISIBLE_DEVICES",
         ordinal, count, count == 1 ? "" : "s"));
@@ -84,6 +88,12 @@ int parse_ordinal(const std::string& target) {
   if (target.empty() || (error == std::errc() && stop == end && ordinal >= 0)) return ordinal;
   throw std::runtime_error(
       fmt::format("unknown device `cuda:{}`: use cuda, or cuda:N for GPU number N", target));
+}
+
+// Slurm can show each task only its own GPU.
+int choose_ordinal(const sx_device_options& options) {
+  if (*options.target != '\0') return parse_ordinal(options.target);
+  return count_devices() == 1 ? 0 : int(options.local_rank);
 }
 
 Gpu::Gpu(int ordinal) : ordinal_(ordinal) {

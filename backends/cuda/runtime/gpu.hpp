@@ -36,10 +36,14 @@ struct Fault {
   const sx_node* node;
   int64_t turn, position;
   double value;
+  float is_set;  // as sx_call has it
 };
 
 // The GPU's number in a device's name, such as the 1 of cuda:1.
 int parse_ordinal(const std::string& target);
+
+// That number, or else the one for the rank.
+int choose_ordinal(const sx_device_options& options);
 
 class Gpu {
  public:

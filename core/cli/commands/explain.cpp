@@ -2,16 +2,20 @@
 #include "core/cli/kernel_report.hpp"
 #include "core/experiment/drawing.hpp"
 #include "core/experiment/report.hpp"
+#include "core/ranks/sum_kernels.hpp"
 #include "core/train/memory.hpp"
 
 namespace sx::cli {
 namespace {
+
+constexpr int64_t most_ranks = 1 << 20;
 
 class Explain : public Command {
   void declare(Flags& flags) override {
     experiment_.declare(flags);
     device_.declare(flags);
     declare_memory_limit(flags, memory_limit_);
+    flags.count("--ranks", ranks_, 1, most_ranks, "Explain one of N ranks that share each step");
     flags.text("--graph", graph_, "NAME", "Print one graph, or `step`");
     flags.toggle("--dot", dot_, "Draw the model by layer, or --graph, for Graphviz");
     flags.toggle("--kernels", kernels_, "Show what fused, by source line");
@@ -20,6 +24,7 @@ class Explain : public Command {
     for (const char* view : {"--kernels", "--code", "--json"}) {
       flags.exclude(view, {"--graph", "--dot"});
     }
+    flags.exclude("--ranks", {"--graph", "--dot"});
     flags.exclude("--json", {"--kernels", "--code"});
   }
 
@@ -32,9 +37,16 @@ class Explain : public Command {
   std::string explanation(experiment::Experiment& experiment, host::Plugins& plugins) const {
     if (graph_) return explain_graph(experiment, *graph_, dot_);
     if (dot_) return draw_model(experiment);
-    const experiment::Program step = experiment.link_step();
-    const host::Plan plan = train::plan_step(experiment, step, plugins.backend(device_.backend()),
-                                             device_.options(), memory_limit_, code_);
+    host::Backend backend = plugins.backend(device_.backend());
+    if (ranks_) {
+      experiment.share_among(*ranks_);
+      backend = ranks::with_sums(backend);
+    }
+    const experiment::Program step =
+        ranks_ ? experiment.link_share(train::overlap_under(memory_limit_))
+               : experiment.link_step();
+    const host::Plan plan =
+        train::plan_step(experiment, step, backend, device_.options(), memory_limit_, code_);
     if (kernels_ || code_) return kernels_text(plan);
     const int64_t evaluation =
         train::evaluation_bytes(experiment, plugins.backend(device_.backend()), device_.options());
@@ -45,6 +57,7 @@ class Explain : public Command {
   ExperimentFlags experiment_;
   DeviceFlags device_;
   std::optional<int64_t> memory_limit_;
+  std::optional<int64_t> ranks_;
   std::optional<std::string> graph_;
   bool dot_ = false;
   bool kernels_ = false;

@@ -8,6 +8,7 @@
 #include "core/cli/common_flags.hpp"
 #include "core/cli/environment.hpp"
 #include "core/cli/kernel_report.hpp"
+#include "core/ranks/placement.hpp"
 #include "core/train/signals.hpp"
 
 namespace sx::cli {
@@ -50,14 +51,25 @@ class Run : public Command {
 
   int execute() override {
     train::exit_on_signals();
+    ranks::Group group(*experiment_.plugins.load(), device_.backend());
+    int status = 0;
+    group.together([&] { status = run_in(group); });
+    return status;
+  }
+
+  // A rank that exits with a failure makes the launcher end the others, so only the leader does.
+  int run_in(ranks::Group& group) const {
+    const train::Options chosen = options(group);
     const auto [plugins, experiment] = experiment_.load();
     experiment->count_steps();
     check_steps(experiment->settings().steps);
     train::Phases phases;
     phases.finish("read, evaluate and differentiate");
-    train::Progress progress(stderr, stderr_is_terminal(), stderr_takes_colour());
+    train::Progress progress(group.is_leader() ? stderr : nullptr, stderr_is_terminal(),
+                             stderr_takes_colour());
     const auto [result, steps_taken, signal, profile] =
-        train::run(*experiment, *plugins, options(), progress, phases);
+        train::run(*experiment, *plugins, chosen, group, progress, phases);
+    if (!group.is_leader()) return 0;
     if (profile && steps_taken > 0) {
       print(phases_text(phases) + "\n" + profile_text(*profile, steps_taken) + "\n");
     }
@@ -79,7 +91,7 @@ class Run : public Command {
                     *steps_, planned, planned));
   }
 
-  train::Options options() const {
+  train::Options options(ranks::Group& group) const {
     train::Options options{.file = experiment_.file,
                            .overrides = experiment_.overrides,
                            .backend = device_.backend(),
@@ -87,10 +99,14 @@ class Run : public Command {
                            .memory_limit = memory_limit_,
                            .last_step = steps_,
                            .weights = weights_,
-                           .keeps_folder = out_ != "none",
+                           .keeps_folder = out_ != "none" && group.is_leader(),
                            .folder = out_,
                            .fresh = fresh_};
     options.device.profile = profile_;
+    const ranks::Placement placement = ranks::place(group);
+    options.device.local_rank = placement.local_rank;
+    if (!device_.threads) options.device.threads = placement.threads;
+    if (!group.is_leader()) return options;
     for (const std::string& text : metrics_) options.sinks.push_back(sink_choice(text));
     return options;
   }

@@ -26,7 +26,8 @@ class Test : public Command {
     host::Device device(backend, device_.options());
     train::check_evaluation_fits(*experiment, device, backend, device_.options());
     const train::States states(device, experiment->states());
-    train::Evaluator evaluator(*experiment, *plugins);
+    ranks::Group alone;
+    train::Evaluator evaluator(*experiment, *plugins, alone);
     train::StoredWeights stored(weights_, *experiment);
     train::load_weights(stored, states);
     const train::Metrics means = evaluator.evaluate(states, experiment->settings().steps).value();

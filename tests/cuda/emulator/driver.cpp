@@ -27,10 +27,12 @@ struct CUgraph_st {
 struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st {
   std::optional<CUgraph_st> capture;
+  CUstream forked_from = nullptr;  // a stream whose capture this one has joined
 };
 struct CUevent_st {
   uint64_t position = 0;
   Clock::time_point time;
+  CUstream stream = nullptr;  // that last recorded it
 };
 struct CUmod_st {
   int file;
@@ -42,6 +44,7 @@ namespace {
 CUctx_st primary;
 int context_users = 0;
 int capturing_streams = 0;
+int forked_streams = 0;
 thread_local CUcontext current = nullptr;
 std::string failure;  // sticky, until the context is released
 
@@ -99,6 +102,7 @@ CUresult destroy(Handle* handle) {
 
 void sx::emulator::enqueue(CUstream stream, Work work) {
   require(stream != nullptr, "work goes to the legacy stream, which cannot be captured");
+  if (stream->forked_from != nullptr) stream = stream->forked_from;
   stream->capture ? stream->capture->nodes.push_back(std::move(work))
                   : queue.push_back(std::move(work));
 }
@@ -154,6 +158,10 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice) {
 CUresult cuCtxSetCurrent(CUcontext context) {
   current = context;
   return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return in_context([&] { *device = 0; });
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
@@ -215,6 +223,12 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
 CUresult cuStreamCreate(CUstream* stream, unsigned) {
   return in_context([&] { *stream = new CUstream_st; });
 }
+CUresult cuCtxGetStreamPriorityRange(int* lowest, int* highest) {
+  return in_context([&] { *lowest = *highest = 0; });
+}
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int) {
+  return cuStreamCreate(stream, flags);
+}
 CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
 CUresult cuStreamSynchronize(CUstream) { return in_context(run_all); }
 
@@ -230,7 +244,23 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return in_context([&] {
     enqueue(stream, [=] { event->time = Clock::now(); });
     event->position = finished + queue.size();
+    event->stream = stream;
   });
+}
+
+// The one queue keeps every order, so all that is left is to fork and join a capture.
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  return in_context([&] {
+    if (event->stream->capture && !std::exchange(stream->forked_from, event->stream))
+      ++forked_streams;
+    if (event->stream->forked_from != stream) return;
+    event->stream->forked_from = nullptr;
+    --forked_streams;
+  });
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return in_context([&] { enqueue(stream, [=] { function(data); }); });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
@@ -253,6 +283,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   if (!stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
+  if (forked_streams > 0) return CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
   --capturing_streams;
   CUgraph_st captured = *std::exchange(stream->capture, {});
   return in_context([&] { *graph = new CUgraph_st(std::move(captured)); });

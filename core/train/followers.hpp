@@ -1,0 +1,16 @@
+// Brings the other ranks to where the leader stands. Only it reads weights and checkpoints.
+#pragma once
+
+#include "core/ranks/group.hpp"
+#include "core/train/checkpoint.hpp"
+#include "core/train/manifest.hpp"
+
+namespace sx::train {
+
+// Throws an Error if a rank has another experiment, other settings or data files of other sizes.
+void expect_one_run(ranks::Group& group, const Manifest& manifest);
+
+// Gives every rank the leader's states and bookmark.
+void follow_leader(ranks::Group& group, const States& states, Bookmark& bookmark);
+
+}  // namespace sx::train

@@ -1,0 +1,22 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET ompi-c)
+if(NOT OPEN_MPI_FOUND)
+  message(WARNING "Skipping the collectives, so runs cannot have ranks: Open MPI was not found.")
+  return()
+endif()
+
+sexpgpu_add_library(sexpgpu-mpi SOURCES world.cpp USES PkgConfig::OPEN_MPI)
+target_compile_definitions(sexpgpu-mpi PUBLIC OMPI_SKIP_MPICXX)
+sexpgpu_add_plugin(collectives/cpu SOURCES mpi.cpp USES sexpgpu-mpi Threads::Threads)
+
+if(NOT TARGET sexpgpu-cuda-headers)
+  return()
+endif()
+find_path(NCCL_INCLUDE_FOLDER nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(NOT NCCL_INCLUDE_FOLDER)
+  message(WARNING "Skipping the collective for cuda: NCCL's header was not found. "
+                  "Install it, or pass -DNCCL_INCLUDE_FOLDER=FOLDER.")
+  return()
+endif()
+sexpgpu_add_plugin(collectives/cuda SOURCES nccl.cpp USES sexpgpu-mpi sexpgpu-cuda-headers)
+target_include_directories(plugin-collectives-cuda SYSTEM PRIVATE ${NCCL_INCLUDE_FOLDER})

@@ -1,0 +1,12 @@
+sexpgpu_add_test(ranks SOURCES ranks_test.cpp)
+add_dependencies(test-ranks sexpgpu plugins)
+
+if(TARGET plugin-collectives-cuda)
+  add_library(nccl-stand-in MODULE nccl.cpp)
+  target_include_directories(nccl-stand-in SYSTEM PRIVATE ${NCCL_INCLUDE_FOLDER})
+  target_link_libraries(nccl-stand-in PRIVATE cuda-emulator sexpgpu-cuda-headers sexpgpu-mpi)
+  set_target_properties(nccl-stand-in PROPERTIES
+    OUTPUT_NAME nccl SUFFIX .so.2 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(test-ranks PRIVATE HAS_NCCL)
+  add_dependencies(test-ranks nccl-stand-in)
+endif()
