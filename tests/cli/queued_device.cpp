@@ -32,8 +32,6 @@ void call(Function function, Arguments... arguments) {
 class Device {
  public:
   struct Executable {
-    ~Executable() { cpu->destroy(device, inner); }
-    sx_device* device;
     const sx_graph* graph;
     sx_executable* inner;
   };
@@ -47,6 +45,8 @@ class Device {
 
   ~Device() {
     std::fprintf(stderr, "queued: %d stalls\n", stalls_);
+    for (sx_executable* executable : executables_) cpu->destroy(inner_, executable);
+    for (void* buffer : released_) cpu->release(inner_, buffer);
     cpu->close(inner_);
   }
 
@@ -58,7 +58,7 @@ class Device {
     return buffer;
   }
 
-  void release(void* buffer) { cpu->release(inner_, buffer); }
+  void release(void* buffer) { released_.push_back(buffer); }
 
   void upload(void* buffer, const void* from, size_t bytes) {
     queue_.emplace_back([=, this, copy = std::string(static_cast<const char*>(from), bytes)] {
@@ -74,11 +74,11 @@ class Device {
   std::unique_ptr<Executable> compile(const sx_program& program) {
     sx_executable* executable = nullptr;
     call(cpu->compile, inner_, &program, &executable);
-    return std::make_unique<Executable>(inner_, program.graph, executable);
+    return std::make_unique<Executable>(program.graph, executables_.emplace_back(executable));
   }
 
   void execute(Executable& it, void* const* inputs, void* const* outputs) {
-    queue_.emplace_back([this, &it, in = std::vector(inputs, inputs + it.graph->input_count),
+    queue_.emplace_back([this, it, in = std::vector(inputs, inputs + it.graph->input_count),
                          out = std::vector(outputs, outputs + it.graph->output_count)] {
       call(cpu->execute, inner_, it.inner, in.data(), out.data());
       if (++executions_ == setting("QUEUED_FAIL_AT", 0))
@@ -128,6 +128,9 @@ class Device {
 
   sx_device* inner_ = nullptr;
   std::deque<std::function<void()>> queue_;
+  // Kept to the end, since work that uses them may still be queued.
+  std::vector<sx_executable*> executables_;
+  std::vector<void*> released_;
   std::deque<Posted> posted_;
   int outstanding_ = 0;
   int executions_ = 0;
