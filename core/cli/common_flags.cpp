@@ -31,7 +31,8 @@ ExperimentFlags::Loaded ExperimentFlags::load() const {
 
 void DeviceFlags::declare(Flags& flags) {
   constexpr int64_t most_threads = 4096;
-  flags.text("--device", device, "DEVICE", "cpu (the default), cuda, cuda:N, interp, or a plugin's");
+  flags.text("--device", device, "DEVICE",
+             "cpu (the default), cuda, cuda:N, interp, or a plugin's");
   flags.count("--threads", threads, 1, most_threads, "Default: the CPUs this process may use");
 }
 
