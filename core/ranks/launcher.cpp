@@ -15,13 +15,12 @@ Launch read(const char* variable) {
 }  // namespace
 
 std::optional<Launch> find_launch() {
-  if (const Launch mpirun = read("OMPI_COMM_WORLD_SIZE"); mpirun.ranks > 0) return mpirun;
+  if (Launch mpirun = read("OMPI_COMM_WORLD_SIZE"); mpirun.ranks > 0) return mpirun;
   // MPICH's mpiexec and torchrun cannot start Open MPI's ranks, but must not go unnoticed.
   for (const char* variable : {"SLURM_STEP_NUM_TASKS", "PMI_SIZE"}) {
-    if (const Launch other = read(variable); other.ranks > 1) return other;
+    if (Launch other = read(variable); other.ranks > 1) return other;
   }
-  if (const Launch nodes = read("WORLD_SIZE"); nodes.ranks > 1 && is_set("LOCAL_RANK"))
-    return nodes;
+  if (Launch nodes = read("WORLD_SIZE"); nodes.ranks > 1 && is_set("LOCAL_RANK")) return nodes;
   return std::nullopt;
 }
 

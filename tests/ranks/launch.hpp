@@ -27,6 +27,7 @@ class Counting : public InScratchFolder {
       (require "sexpgpu/nn" batch-norm cross-entropy dropout embedding linear sequential)
       (require "sexpgpu/optim" sgd)
       (defvar steps 8)
+      (defvar every 4)
       (defvar shuffle true)
       (defvar infinite true)
       (defvar rate 0.3)
@@ -44,7 +45,7 @@ class Counting : public InScratchFolder {
         (let (([labels n] targets))
           (list :loss (cross-entropy logits labels :ignore -1) :n n :square (* n n))))
       (defvar optimizer (sgd :lr rate :momentum 0.5))
-      (defrun :steps steps :microbatches 6 :clip-norm 0.5 :eval-every 4 :seed 3))");
+      (defrun :steps steps :microbatches 6 :clip-norm 0.5 :eval-every every :seed 3))");
   }
 
   // Line `bad` has an id of `value`.

@@ -42,13 +42,14 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type,
-                           ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
-  if (from != to || type != ncclFloat32 || op != ncclSum) return ncclInvalidArgument;
+ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count,
+                           ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
+                           cudaStream_t stream) {
+  if (sendbuff != recvbuff || datatype != ncclFloat32 || op != ncclSum) return ncclInvalidArgument;
   const CUhostFn run = [](void* data) {
     const Sum& sum = *static_cast<Sum*>(data);
     SX_MPI(MPI_Allreduce, MPI_IN_PLACE, sum.values, sum.count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
   };
-  Sum& sum = comm->sums.emplace_back(Sum{to, int(count)});
+  Sum& sum = comm->sums.emplace_back(Sum{recvbuff, int(count)});
   return cuLaunchHostFunc(stream, run, &sum) == CUDA_SUCCESS ? ncclSuccess : ncclUnhandledCudaError;
 }

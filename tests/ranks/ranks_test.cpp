@@ -102,12 +102,13 @@ TEST_F(Ranks, AValueThatIsNotFiniteIsTraced) {
 }
 
 TEST_F(Ranks, SignalsLeaveACheckpointAndAKillLeavesTheLast) {
-  const std::string command = run("--out out --set steps=1000000");
+  // It prints little, since mpirun reads nothing between a SIGTERM and passing it on.
+  const std::string command = run("--out out --set steps=1000000 --set every=1000000");
   int64_t step = 0;
   for (const int signal : {SIGTERM, SIGKILL, SIGUSR1}) {
     const Process launcher(command, mpirun(2, "", signal == SIGTERM ? 1 : 0));
     if (step > 0) launcher.wait_to_say("after step " + std::to_string(step) + "\n");
-    launcher.wait_to_say("eval/loss");
+    launcher.wait_to_say("/1000000  loss");
     signal == SIGKILL ? signal_rank(1, signal) : launcher.signal(signal);
     const Ended ended = launcher.wait();
     EXPECT_NE(ended.status, 0);
