@@ -26,11 +26,12 @@ std::string indented(const std::string& failure) {
   return text;
 }
 
-// "cpu" is devices/cpu.
+// "cpu" is devices/cpu. Its collective only borrows the name.
 std::string full_name(const host::Plugins& plugins, const std::string& name) {
   std::set<std::string> found;
   for (const host::PluginFile& file : plugins.all_files()) {
     if (file.name == name) return name;
+    if (file.name.starts_with("collectives/")) continue;
     if (file.name.ends_with("/" + name)) found.insert(file.name);
   }
   if (found.size() > 1)
