@@ -54,6 +54,8 @@ TEST_F(Invariance, LongSumsLoseNoTerm) {
     return sexpgpu("eval --device cpu -e '" + form + "'").out;
   };
   EXPECT_EQ(value("(slice (cumsum (full [3000000] 0.1) 0) 0 -1)"), "f32[1] [300000]\n");
+  EXPECT_EQ(value(R"((require "sexpgpu/nn") (cross-entropy (tensor [[1e8 1e8]]) (tensor [0])))"),
+            value("(log (tensor 2.0))"));
   // A prime depth has no equal parts.
   EXPECT_EQ(value("(let ((x (cast (mod (iota [2 6151]) 3) :f32))) (matmul x (transpose x)))"),
             "f32[2 2] [[10250 4100] [4100 10251]]\n");
