@@ -15,6 +15,7 @@ struct Backend {
   const sx_backend* table;
   std::vector<const sx_pack*> packs;  // in the order that they are asked
   ClaimWatcher on_claim;              // or null
+  bool guards_kernels = false;        // whether the packs' kernels are checked for stray writes
 };
 
 // Answers a back end's offers, and leaves `claim` alone if no pack takes the node.

@@ -59,8 +59,10 @@ const sx_plugin& enter(const std::filesystem::path& path) {
   namespace dll = boost::dll;
   // Never destroyed, since a plugin's threads and tables may be in use until the process ends.
   static auto& libraries = *new std::vector<dll::shared_library>;
+  // $ORIGIN must be the library's own folder, and not that of a link to it.
+  const std::filesystem::path file = is_symlink(path) ? canonical(path) : path;
   const dll::shared_library& library =
-      libraries.emplace_back(path, dll::load_mode::rtld_now | dll::load_mode::rtld_local);
+      libraries.emplace_back(file, dll::load_mode::rtld_now | dll::load_mode::rtld_local);
   if (!library.has(entry_point)) throw Error(fmt::format("it does not export {}", entry_point));
 
   static constexpr sx_host host{sizeof host, SX_ABI_MAJOR, SX_ABI_MINOR};

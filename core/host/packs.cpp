@@ -7,6 +7,7 @@
 #include <sexpgpu/pack.hpp>
 
 #include "core/host/call.hpp"
+#include "core/host/guards.hpp"
 #include "core/host/trial.hpp"
 
 namespace sx::host {
@@ -97,7 +98,14 @@ void Packs::claim(const sx_offer& offer, sx_claim& claim) {
 
 sx_status Packs::Claimed::run(sx_kernel* self, const sx_call* arguments, const sx_error* error) {
   const auto& claimed = *reinterpret_cast<const Claimed*>(self);
-  return guarded(error, [&] { call(claimed.pack->run, claimed.kernel.get(), arguments); });
+  const auto run_with = [&](const sx_call& it) {
+    call(claimed.pack->run, claimed.kernel.get(), &it);
+  };
+  return guarded(error, [&] {
+    if (claimed.guarded_result_bytes.empty()) return run_with(*arguments);
+    run_between_guards(claimed.summary, *arguments, claimed.guarded_result_bytes,
+                       claimed.workspace_bytes, run_with);
+  });
 }
 
 // The pack works on copies of the layouts, so that one that declines leaves no trace.
@@ -114,12 +122,19 @@ bool Packs::ask(const sx_pack& pack, const sx_offer& offer, sx_claim& claim) {
   sx_kernel* kernel = nullptr;
   call(pack.claim, &own, &terms, &kernel);
   if (kernel == nullptr) return false;
+  if (terms.summary == nullptr) terms.summary = "";
   Claimed& kept =
       claimed_.emplace_back(Claimed{&pack,
                                     {kernel, pack.destroy},
                                     fmt::format("{}, by {}{}{}", title(offer), pack.name,
                                                 *terms.summary ? ": " : "", terms.summary)});
   if (terms.workspace_bytes < 0) throw Error("it asked for a workspace of less than nothing");
+  kept.workspace_bytes = terms.workspace_bytes;
+  // Only there do kernels work on the host's memory.
+  if (backend_.guards_kernels && std::string_view(pack.device) == "cpu") {
+    for (const sx_layout& result : own_results)
+      kept.guarded_result_bytes.push_back(Type(result.type).bytes());
+  }
 
   const sx_claim made{sizeof made, kept.summary.c_str(), terms.workspace_bytes,
                       reinterpret_cast<sx_kernel*>(&kept), Claimed::run};

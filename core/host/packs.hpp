@@ -26,6 +26,8 @@ class Packs : public Claimer {
     const sx_pack* pack;
     std::unique_ptr<sx_kernel, void (*)(sx_kernel*)> kernel;
     std::string summary;
+    std::vector<int64_t> guarded_result_bytes;  // empty if it runs without guards
+    int64_t workspace_bytes = 0;
   };
 
   bool ask(const sx_pack& pack, const sx_offer& offer, sx_claim& claim);

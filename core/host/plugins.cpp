@@ -84,6 +84,7 @@ std::vector<PluginFile> files_in(const fs::path& folder, const Kind& kind) {
   for (; entry != end(entry); entry.increment(unreadable)) {
     if (entry.depth() == deepest_listed_folder) entry.disable_recursion_pending();
     if (std::ranges::count(kind.extensions, entry->path().extension().string()) == 0) continue;
+    if (std::error_code ignored; entry->is_directory(ignored)) continue;
     found.push_back({entry->path().lexically_relative(root).replace_extension(), entry->path()});
   }
   std::ranges::sort(found, {}, &PluginFile::path);
@@ -112,11 +113,14 @@ struct Plugins::State {
   std::vector<std::pair<fs::path, const Offers*>> loaded;  // in order
   std::map<std::pair<const Kind*, std::string>, fs::path> owners;
   ClaimWatcher on_claim;
+  bool guards_kernels = false;
 
   std::vector<std::string> names(const Kind& kind) const {
     std::set<std::string> found;
     for (const fs::path& folder : folders) {
-      for (const PluginFile& file : files_in(folder, kind)) found.insert(file.name);
+      for (const PluginFile& file : files_in(folder, kind)) {
+        if (is_file(file.path)) found.insert(file.name);
+      }
     }
     if (&kind == &modules) std::erase_if(found, std::not_fn(is_module_name));
     return {found.begin(), found.end()};
@@ -215,6 +219,17 @@ ModuleSource Plugins::module(const std::string& name) {
 }
 
 std::vector<std::string> Plugins::module_names() const { return state_->names(modules); }
+
+std::vector<std::string> Plugins::readable_module_names() const {
+  std::vector<std::string> names = module_names();
+  std::erase_if(names, [&](const std::string& name) {
+    const fs::path path = state_->owner_of(modules, name).value_or("");
+    return path.extension() != ".sx" && !state_->owners.contains({&modules, name}) &&
+           !is_same_file(path, state_->folders.back() / (name + ".so"));
+  });
+  return names;
+}
+
 std::vector<std::string> Plugins::backend_names() const { return state_->names(devices); }
 std::vector<std::string> Plugins::sink_names() const { return state_->names(sinks); }
 
@@ -231,15 +246,25 @@ const Offers* Plugins::load(const std::string& name) {
 }
 
 Backend Plugins::backend(const std::string& name) {
-  Backend backend{&state_->find(devices, &Offers::backends, name), {}, state_->on_claim};
-  for (const std::string& pack : state_->names(packs)) {
-    if (pack.starts_with(name + "/")) state_->load(state_->locate(packs, pack));
+  Backend backend{&state_->find(devices, &Offers::backends, name),
+                  {},
+                  state_->on_claim,
+                  state_->guards_kernels};
+  const std::vector<std::string> off = listed_in("SEXPGPU_PACKS_OFF");
+  const auto is_off = [&](const std::string& pack) { return std::ranges::count(off, pack) != 0; };
+  for (const std::string& file : state_->names(packs)) {
+    if (!file.starts_with(name + "/")) continue;
+    const std::string pack = file.substr(name.size() + 1);
+    try {
+      if (!is_off(pack)) state_->load(state_->locate(packs, file));
+    } catch (const Error& failure) {
+      throw Error(fmt::format("{}\n  SEXPGPU_PACKS_OFF={} goes without it", failure.what(), pack));
+    }
   }
   for (const auto& [path, offers] : state_->loaded) {
     for (const sx_pack& pack : offers->packs) backend.packs.push_back(&pack);
   }
-  for (const std::string& unwanted : listed_in("SEXPGPU_PACKS_OFF"))
-    std::erase_if(backend.packs, [&](const sx_pack* pack) { return pack->name == unwanted; });
+  std::erase_if(backend.packs, [&](const sx_pack* pack) { return is_off(pack->name); });
   return backend;
 }
 
@@ -264,6 +289,7 @@ fs::path Plugins::foreign_library(const std::string& name) {
 }
 
 void Plugins::watch_claims(ClaimWatcher watcher) { state_->on_claim = std::move(watcher); }
+void Plugins::guard_kernels() { state_->guards_kernels = true; }
 
 const std::vector<fs::path>& Plugins::folders() const { return state_->folders; }
 

@@ -41,10 +41,13 @@ class Plugins {
 
   // What could be asked for, found without loading any.
   std::vector<std::string> module_names() const;
+  // Those that can be read without running a library that nobody asked for: .sx files, our own
+  // libraries, and those already loaded.
+  std::vector<std::string> readable_module_names() const;
   std::vector<std::string> backend_names() const;
   std::vector<std::string> sink_names() const;
-  std::vector<PluginFile> all_files()
-      const;  // by folder, so the first of each name is the one used
+  // By folder, so the first of each name is the one used, unless it is a broken link.
+  std::vector<PluginFile> all_files() const;
 
   // Loads a plugin by its module name, so that the lookups below find all that it offers. Null for
   // a .sx file. No name that it offers may be another plugin's, loaded or not.
@@ -63,6 +66,7 @@ class Plugins {
 
   // For the back ends asked for from now on.
   void watch_claims(ClaimWatcher watcher);
+  void guard_kernels();
 
   const std::vector<std::filesystem::path>& folders() const;
 

@@ -72,6 +72,22 @@ std::string describe_apart(host::Plugins& plugins, const std::string& name) {
   return text.starts_with("ABI ") ? text : "error: it ended the process while loading";
 }
 
+// `used` has the file that each name so far stands for.
+std::string about(host::Plugins& plugins, const host::PluginFile& file,
+                  std::map<std::string, fs::path>& used) {
+  const auto& [name, path] = file;
+  if (std::error_code error; !fs::is_regular_file(path, error)) {
+    if (!fs::is_symlink(path, error)) return "error: it is not a file";
+    return fmt::format("error: it links to {}, where there is no file",
+                       fs::read_symlink(path).string());
+  }
+  const auto [first, is_first] = used.emplace(name, path);
+  if (!is_first) return "hidden by " + first->second.string();
+  if (path.extension() == ".sx") return "source   module " + name;
+  return name.starts_with("foreign/") ? "a library for foreign calls"
+                                      : describe_apart(plugins, name);
+}
+
 }  // namespace
 
 std::string listing(host::Plugins& plugins) {
@@ -82,16 +98,12 @@ std::string listing(host::Plugins& plugins) {
   std::string text;
   std::string last_folder;
   std::map<std::string, fs::path> used;
-  for (const auto& [name, path] : files) {
+  for (const host::PluginFile& file : files) {
+    const auto& [name, path] = file;
     const std::string inner = name + path.extension().string();
     const std::string folder = path.string().substr(0, path.string().size() - inner.size());
     if (folder != last_folder) text += (last_folder = folder) + '\n';
-    const auto [first, is_first] = used.emplace(name, path);
-    const std::string about = !is_first                      ? "hidden by " + first->second.string()
-                              : path.extension() == ".sx"    ? "source   module " + name
-                              : name.starts_with("foreign/") ? "a library for foreign calls"
-                                                             : describe_apart(plugins, name);
-    text += fmt::format("  {:{}}  {}\n", inner, width, about);
+    text += fmt::format("  {:{}}  {}\n", inner, width, about(plugins, file, used));
   }
   return text;
 }

@@ -136,6 +136,7 @@ class PluginTest {
 
 bool test_plugin(host::Plugins& plugins, const std::string& name, const TestOptions& options,
                  const std::function<void(const std::string&)>& print) {
+  plugins.guard_kernels();
   return PluginTest(plugins, options, print).run(full_name(plugins, name));
 }
 

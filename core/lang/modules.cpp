@@ -195,7 +195,7 @@ std::optional<std::string> Modules::provider_of(Name name) {
     return source.module.empty() ? "./" + fs::path(source.file).filename().string() : source.module;
   }
   host::Plugins others(plugins_.folders());  // so that looking turns on no kernel pack
-  for (const std::string& module : others.module_names()) {
+  for (const std::string& module : plugins_.readable_module_names()) {
     try {
       for (const Value& form : read(keep(module_source(others, module)), interpreter_.heap)) {
         if (provides(form, name)) return module;

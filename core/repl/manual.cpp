@@ -6,6 +6,7 @@
 
 #include "core/base/suggest.hpp"
 #include "core/lang/interpreter.hpp"
+#include "core/lang/reader.hpp"
 
 namespace sx::repl {
 namespace {
@@ -52,8 +53,12 @@ class Manual {
 
   std::string index() {
     std::string text;
-    for (const auto& [name, module] : all_modules()) {
+    for (const auto& [name, module] : loaded(readable_)) {
       text += fmt::format("{}\n{}\n", name, wrapped(public_names(*module)));
+    }
+    for (const std::string& name : plugins_.module_names()) {
+      if (std::ranges::count(readable_, name) == 0)
+        text += fmt::format("{0}\n  (not loaded; see sexpgpu doc {0})\n\n", name);
     }
     return text + "sexpgpu doc NAME explains one of these names, or a whole module.\n";
   }
@@ -63,12 +68,16 @@ class Manual {
     if (topic == prelude_module) return every_entry(prelude);
     const Name name = intern(topic);
     if (prelude.find(name) != nullptr) return entry(prelude, name);
-    if (is_path(topic) || topic.find('/') != std::string::npos) return every_entry(require(topic));
+    if (is_path(topic) || topic.find('/') != std::string::npos ||
+        std::ranges::count(plugins_.module_names(), topic) != 0) {
+      return every_entry(require(topic));
+    }
 
+    std::vector<std::string> candidates = readable_;
+    std::erase_if(candidates, [&](const std::string& it) { return is_unrelated(it, name); });
     std::string text;
     std::vector<std::string> known;
-    for (const auto& [module_name, module] : all_modules()) {
-      if (module_name == topic) return every_entry(*module);
+    for (const auto& [module_name, module] : loaded(candidates)) {
       for (const Name other : public_names(*module)) {
         known.push_back(*other);
         if (other != name) continue;
@@ -85,10 +94,28 @@ class Manual {
     return interpreter_.modules.require(name, interpreter_.modules.prelude());
   }
 
-  std::vector<std::pair<std::string, const Module*>> all_modules() {
+  // A .sx module may require any library, so it is evaluated only if a top-level form has the name.
+  bool is_unrelated(const std::string& module, Name name) {
+    const auto is_name = [&](const Value& item) { return same_atom(item, Symbol{name}); };
+    const auto has_name = [&](const Value& form) {
+      return form.list() != nullptr && !form.is_nil() &&
+             std::ranges::any_of(form.list()->items, is_name);
+    };
+    try {
+      const host::ModuleSource found = plugins_.module(module);
+      return found.file.ends_with(".sx") &&
+             std::ranges::none_of(
+                 read(keep({found.file, module, "", found.text}), interpreter_.heap), has_name);
+    } catch (const Error&) {
+      return false;  // requiring it will say what is wrong
+    }
+  }
+
+  // The prelude, and each of these that loads.
+  std::vector<std::pair<std::string, const Module*>> loaded(const std::vector<std::string>& names) {
     std::vector<std::pair<std::string, const Module*>> all{
         {prelude_module, &interpreter_.modules.prelude()}};
-    for (const std::string& name : plugins_.module_names()) {
+    for (const std::string& name : names) {
       try {
         all.emplace_back(name, &require(name));
       } catch (const Error& error) {
@@ -100,6 +127,7 @@ class Manual {
 
   host::Plugins& plugins_;
   Interpreter interpreter_;
+  std::vector<std::string> readable_ = plugins_.readable_module_names();
 };
 
 }  // namespace

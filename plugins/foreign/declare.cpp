@@ -5,6 +5,7 @@
 #include <link.h>
 
 #include <deque>
+#include <filesystem>
 
 namespace sx::foreign {
 namespace {
@@ -16,7 +17,8 @@ std::deque<Declaration> declarations;
 
 // dlsym also searches the libraries that this one needs, the C library among them.
 void* own_function(const std::string& path, const std::string& symbol) {
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  // $ORIGIN is the folder of the path as given, which for a link is not the library's own.
+  void* library = dlopen(std::filesystem::canonical(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     throw std::runtime_error(fmt::format("cannot load {}: {}", path, dlerror()));
   void* address = dlsym(library, symbol.c_str());
@@ -73,7 +75,8 @@ struct CallBuilder {
     if (call("tensor?", x).is_true()) {
       if (x.type().rank != 0 || (!is_real && is_float(x.type().dtype)))
         reject(fmt::format("must be {} scalar, not {}", is_real ? "a" : "an integer", shown(x)));
-      argument.operand = operands.emplace_back(call("cast", x, is_real ? SX_F32 : SX_I64)).type();
+      const sx_dtype widest = is_float(x.type().dtype) ? SX_F32 : SX_I64;
+      argument.operand = operands.emplace_back(call("cast", x, widest)).type();
     } else if (is_real) {
       argument.real = x.real();
     } else {

@@ -56,7 +56,11 @@ Kernel::Kernel(const Declaration& declaration)
 
 Kernel::Slot Kernel::scalar(const Argument& argument, const void* operand) const {
   if (argument.kind >= Kind::c_float) {
-    const double real = operand != nullptr ? *static_cast<const float*>(operand) : argument.real;
+    double real = argument.real;
+    if (argument.operand) {
+      real = argument.operand->dtype == SX_F32 ? double(*static_cast<const float*>(operand))
+                                               : double(*static_cast<const int64_t*>(operand));
+    }
     return argument.kind == Kind::c_float ? Slot{.c_float = float(real)} : Slot{.c_double = real};
   }
   const int64_t integer =

@@ -23,5 +23,15 @@ target_link_libraries(fixture-functions PRIVATE m)
 
 # The loader is not told where this lies.
 add_library(fixture-dependency SHARED functions.c)
+target_link_libraries(fixture-dependency PRIVATE m)
 target_link_libraries(fixture-dependent PRIVATE -Wl,--no-as-needed fixture-dependency)
 set_target_properties(fixture-dependent PROPERTIES SKIP_BUILD_RPATH ON)
+
+# These find it through $ORIGIN.
+add_fixture(vendor vendor vendor.c)
+add_fixture(vendor linked fixture.c)
+target_compile_definitions(fixture-linked PRIVATE NAME="linked")
+target_link_libraries(fixture-vendor PRIVATE fixture-dependency)
+target_link_libraries(fixture-linked PRIVATE -Wl,--no-as-needed fixture-dependency)
+set_target_properties(fixture-vendor fixture-linked PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")

@@ -15,6 +15,7 @@ constexpr const char* source = R"(
 (defop wrong-gradient (x) (scale x 2) :gradient (lambda (y dy) (scale dy 2.05)))
 (defop wrong-shape (x) (* x 2) :gradient (lambda (y dy) (slice dy 0 1)))
 (defoptimizer shrinking () (lambda (weight gradient) (sum weight)))
+(defun stray (in-workspace index) (call-kernel "stray" (ones [3]) (ones [3]) in-workspace index))
 (defun absent (x) (call-kernel "absent" x x))
 )";
 
@@ -55,6 +56,24 @@ struct Scale {
   double by;
 };
 
+// Zeroes its f32[3], then one element of that or of a workspace as large. It has no summary.
+struct Stray {
+  static std::unique_ptr<Stray> claim(const sx_offer& offer, sx_terms& terms) {
+    const std::vector<double> settings = sx::settings_of(sx::node_of(offer));
+    terms.summary = nullptr;
+    terms.workspace_bytes = 3 * sizeof(float);
+    return std::make_unique<Stray>(Stray{settings[0] != 0, int64_t(settings[1])});
+  }
+
+  void run(const sx_call& call) const {
+    std::fill_n(static_cast<float*>(call.results[0]), 3, 0);
+    static_cast<float*>(is_in_workspace ? call.workspace : call.results[0])[index] = 0;
+  }
+
+  bool is_in_workspace;
+  int64_t index;
+};
+
 // Every product is zero.
 struct Product {
   static std::unique_ptr<Product> claim(const sx_offer& offer, sx_terms& /*terms*/) {
@@ -70,7 +89,8 @@ struct Product {
 }  // namespace
 
 const sx_plugin* sexpgpu_plugin(const sx_host* /*host*/, const sx_error* error) {
-  static constexpr std::array<const char*, 2> kernels{"faulty:scale"}, products{"matmul"};
+  static constexpr std::array<const char*, 2> kernels{"faulty:scale"}, strays{"faulty:stray"},
+      products{"matmul"};
   if (std::getenv("FAULTY_ENTRY") != nullptr) throw std::runtime_error("no licence");
   return sx::offer(error, [](sx::Plugin& plugin) {
     plugin.add(
@@ -82,6 +102,7 @@ const sx_plugin* sexpgpu_plugin(const sx_host* /*host*/, const sx_error* error) 
          sx::make_function<hoarding>("(miscounted x y)", ""),
          {sizeof(sx_function), "(unguarded)", nullptr, unguarded}});
     plugin.add(sx::make_pack<Scale>("scales", "cpu", kernels.data()));
+    plugin.add(sx::make_pack<Stray>("strays", "cpu", strays.data()));
     if (std::getenv("FAULTY_PRODUCTS") != nullptr)
       plugin.add(sx::make_pack<Product>("zeros", "cpu", products.data()));
   });

@@ -14,6 +14,28 @@ static sx_plugin plugin = {sizeof plugin, SX_ABI_MAJOR, SX_ABI_MINOR, 1, modules
 __attribute__((constructor)) static void start(void) { abort(); }
 #endif
 
+#ifdef OLDER
+static sx_status open_device(const sx_device_options* options, sx_device** device,
+                             const sx_error* error) {
+  (void)options;
+  (void)error;
+  *device = NULL;
+  return SX_OK;
+}
+
+/* It only opens. Every other member is a pointer that must not be followed. */
+static void offer_shorter_device(void) {
+  static sx_backend backend;
+  static const sx_backend* const backends[] = {&backend};
+  for (size_t i = 0; i < sizeof backend; ++i) ((unsigned char*)&backend)[i] = 1;
+  backend.size = offsetof(sx_backend, capacity);
+  backend.name = NAME;
+  backend.open = open_device;
+  plugin.backend_count = 1;
+  plugin.backends = backends;
+}
+#endif
+
 const sx_plugin* sexpgpu_plugin(const sx_host* host, const sx_error* error) {
   (void)host;
   (void)error;
@@ -22,7 +44,8 @@ const sx_plugin* sexpgpu_plugin(const sx_host* host, const sx_error* error) {
 #elif defined(MAJOR)
   plugin.abi_major = SX_ABI_MAJOR + 1;
 #elif defined(OLDER)
-  plugin.size = offsetof(sx_plugin, backend_count);
+  offer_shorter_device();
+  plugin.size = offsetof(sx_plugin, encoding_count);
   module.size = offsetof(sx_module, function_count);
   plugin.sink_count = module.function_count = 99; /* past their sizes, so not the host's to read */
 #elif defined(FAILING)

@@ -20,3 +20,5 @@ int tally(const int32_t* ids, int n, int32_t* counts, int64_t* total) {
   }
   return 0;
 }
+
+void truncated(double x, int64_t* y) { *y = (int64_t)x; }

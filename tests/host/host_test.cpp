@@ -99,6 +99,9 @@ TEST_F(Finding, LoadingOffersWhatShorterStructsHold) {
   EXPECT_EQ(plugins.module("older").text, "(defvar answer 42)");
   EXPECT_TRUE(plugins.module("older").functions.empty());
   EXPECT_TRUE(plugins.load("older")->sinks.empty());
+  Device device(plugins.backend("older"), {});
+  EXPECT_EQ(device.capacity(), std::nullopt);
+  EXPECT_EQ(device.queue_depth(), 1);
 }
 
 // total += x, where x must be below 10.

@@ -111,6 +111,23 @@ TEST_F(Native, ThePromptFindsKernelsThatComeLater) {
   EXPECT_THAT(with_fixtures("repl <input").out, HasSubstr("f32[1] [2]"));
 }
 
+TEST_F(Native, AKernelNeedsNoSummary) { EXPECT_EQ(value("(stray 0 0)"), "f32[3] [0 0 0]"); }
+
+TEST_F(Native, TestFindsAWriteOutsideAResultOrTheWorkspace) {
+  write_file("a.sx", preamble_ + R"((defun test-a () (stray 0 -1))
+(defun test-b () (stray 0 3))
+(defun test-c () (stray 1 3))
+(defun test-d () [(stray 0 2) (stray 1 2)]))");
+  const Ended ended = with_fixtures("plugins test a.sx");
+  EXPECT_EQ(ended.status, 1);
+  for (const char* line :
+       {"FAIL  test-a\n[^\n]*by strays wrote before the start of result 1",
+        "FAIL  test-b\n[^\n]*wrote past the end of result 1",
+        "FAIL  test-c\n[^\n]*wrote past the end of its workspace", "ok    test-d"}) {
+    EXPECT_THAT(ended.out, ContainsRegex(line));
+  }
+}
+
 class Foreign : public Evaluating {
  protected:
   Foreign()
@@ -142,6 +159,40 @@ TEST_F(Foreign, PassesTensorsSizesAndScalars) {
   EXPECT_EQ(value("(tally (tensor [3 1 3] :dtype :i32))"), "[i32[4] [0 1 0 2] i64[] 7]");
   EXPECT_THAT(error("(tally (tensor [9] :dtype :i32))"),
               ContainsRegex("tally in .*functions.so returned 22"));
+}
+
+TEST_F(Foreign, ADoubleHoldsAnIntegerThatAFloatWouldRound) {
+  EXPECT_EQ(value(R"((defforeign truncated (x)
+  :library "functions" :symbol "truncated" :arguments [[:double x] [:out :i64 []]])
+(truncated (+ 16777216 (current-step))))"),
+            "i64[] 16777217");
+}
+
+TEST_F(Foreign, TestFindsAWritePastAResult) {
+  write_file("a.sx", preamble_ + R"((defforeign test-short ()
+  :library "functions" :symbol "softplus"
+  :arguments [[:in :f32 (ones [4])] [:out :f32 [3]] [:long 4] [:float 1]]))");
+  EXPECT_THAT(
+      with_fixtures("plugins test a.sx").out,
+      ContainsRegex("FAIL  test-short\n[^\n]*softplus in [^\n]* wrote past the end of result 1"));
+}
+
+TEST_F(Foreign, ALinkedLibraryFindsItsOwnDependenciesAlsoInABundle) {
+  fs::create_directories("mine/foreign");
+  fs::create_directories("opt/lib");
+  fs::copy(fixtures + "/../vendor/vendor.so", "opt/lib");
+  fs::copy(fixtures + "/../libfixture-dependency.so", "opt");
+  fs::create_symlink("../../opt/lib/vendor.so", "mine/foreign/vendor.so");
+  edit("(cross-entropy prediction targets)", "(cross-entropy (f prediction) targets)");
+  write_file("minimal.sx", preamble_ + R"((defforeign f (x)
+  :library "vendor" :symbol "vendor_softplus"
+  :arguments [[:in :f32 x] [:out :f32 (shape x)] [:long (size x)]]
+  :gradient (lambda (y dy) (* dy (sigmoid x))))
+)" + read_file("minimal.sx"));
+  const Ended ended = sexpgpu("bundle minimal.sx -o bundle --device cpu --plugin-path mine");
+  ASSERT_EQ(ended.status, 0) << ended.err;
+  fs::remove_all("opt");
+  EXPECT_EQ(std::system("bundle/run.sh --steps 1 --threads 1 >log 2>&1"), 0) << read_file("log");
 }
 
 TEST_F(Foreign, AGradientIsTestedAndTrains) {
@@ -197,6 +248,52 @@ TEST_F(PluginsCommand, ListsEachPluginHoweverBrokenTheOthers) {
         "devices/cpu.so +ABI 1.0  device cpu\n"}) {
     EXPECT_THAT(ended.out, ContainsRegex(line));
   }
+}
+
+TEST_F(PluginsCommand, ListsABrokenLinkAsSuchAndNoFolder) {
+  fs::create_directories("mine/folder.so");
+  fs::create_symlink("gone.so", "mine/good.so");
+  EXPECT_THAT(with_fixtures("plugins list --plugin-path mine").out,
+              AllOf(ContainsRegex("good.so +error: it links to gone.so, where there is no file\n"),
+                    ContainsRegex("good.so +ABI 1.0  module good\n"), Not(HasSubstr("folder.so"))));
+}
+
+TEST_F(PluginsCommand, ALinkedPluginFindsItsOwnDependencies) {
+  fs::create_directory("mine");
+  fs::create_symlink(fixtures + "/../vendor/linked.so", "mine/linked.so");
+  EXPECT_EQ(sexpgpu("doc linked --plugin-path mine").out, "answer is 42\n");
+}
+
+TEST_F(PluginsCommand, AHintLoadsNoLibraryThatWasNotAskedFor) {
+  write_file("mine/needy.sx", "(require \"crashing\") (provide wanted) (defvar wanted 1)");
+  const auto complaint = [](const std::string& name) {
+    write_file("a.sx", name);
+    return sexpgpu("check a.sx --plugin-path mine --plugin-path " + fixtures).err;
+  };
+  EXPECT_THAT(complaint("nonsense"), HasSubstr("unknown name `nonsense`"));
+  EXPECT_THAT(complaint("wanted"), HasSubstr("`wanted` is in \"needy\""));
+  EXPECT_THAT(complaint("gpt"), HasSubstr("`gpt` is in \"sexpgpu/nn\""));
+}
+
+TEST_F(PluginsCommand, DocLoadsNoLibraryThatWasNotAskedFor) {
+  const auto doc = [](const std::string& words) {
+    return sexpgpu("doc " + words + " --plugin-path " + fixtures);
+  };
+  EXPECT_THAT(doc("").out, HasSubstr("\ncrashing\n  (not loaded; see sexpgpu doc crashing)\n"));
+  write_file("mine/needy.sx", "(require \"crashing\")");
+  EXPECT_THAT(doc("linear --plugin-path mine").out, HasSubstr("(linear inputs outputs"));
+  EXPECT_THAT(doc("answer").err, HasSubstr("nothing is called `answer`"));
+  EXPECT_EQ(doc("good").out, "answer is 42\n");
+  EXPECT_THAT(doc("answer --plugin good").out, HasSubstr("(require \"good\" answer)"));
+}
+
+TEST_F(PluginsCommand, ABrokenDefaultPackCanBeTurnedOff) {
+  write_file("mine/packs/cpu/broken.so", "not a library");
+  write_file("a.sx", "(ones [1])");
+  const std::string command = "eval a.sx --plugin-path mine";
+  EXPECT_THAT(sexpgpu(command).err,
+              AllOf(HasSubstr("broken.so: file too short"), HasSubstr("SEXPGPU_PACKS_OFF=broken")));
+  EXPECT_EQ(sexpgpu(command, "SEXPGPU_PACKS_OFF=other:broken").out, "f32[1] [1]\n");
 }
 
 TEST_F(PluginsCommand, APluginThatEndsTheProcessIsAFailure) {
