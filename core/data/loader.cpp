@@ -69,7 +69,12 @@ void Loader::restore(const std::string& position) {
   if (!text || !text.eof() || record < 0) {
     throw Error("the saved position does not belong to this loader", spec().origin);
   }
-  state_->reader.seek(record / state_->share.deal.ranks);
+  skip_to(record);
+}
+
+void Loader::skip_to(int64_t records) {
+  state_->reader.wait();
+  state_->reader.seek(records / state_->share.deal.ranks);
 }
 
 }  // namespace sx::data

@@ -42,6 +42,9 @@ class Loader {
   // Goes on from the `position` of a loader with the same spec, files and seed.
   void restore(const std::string& position);
 
+  // Goes on after that many records, finding them anew.
+  void skip_to(int64_t records);
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -21,6 +21,12 @@ Group::Group(host::Plugins& plugins, const std::string& device) {
   };
   try {
     table_ = &plugins.collective(device);
+    if (!offers_pmi()) {
+      throw Error(
+          fmt::format("MPI cannot find them\n  start them with Open MPI's mpirun, or srun "
+                      "--mpi=pmix; for separate runs, unset {}",
+                      launch->variable));
+    }
     host::call(table_->open, &handle_, &rank_, &size_);
   } catch (const Error& failure) {
     refuse(failure.what());

@@ -24,6 +24,8 @@ std::optional<Launch> find_launch() {
   return std::nullopt;
 }
 
+bool offers_pmi() { return is_set("PMIX_RANK") || is_set("PMI_RANK"); }
+
 bool is_bound_by_default() {
   for (const char* asked : {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_set",
                             "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_rmaps_base_mapping_policy",

@@ -15,6 +15,9 @@ struct Launch {
 // Nothing for a process on its own. Slurm's single task is one, and so needs no MPI.
 std::optional<Launch> find_launch();
 
+// Whether the launcher has left MPI a way to find the other ranks, which plain srun does not.
+bool offers_pmi();
+
 // Whether mpirun has bound this process to some of the CPUs without being asked to.
 bool is_bound_by_default();
 

@@ -6,12 +6,19 @@
 
 namespace sx::train {
 
-void expect_one_run(ranks::Group& group, const Manifest& manifest) {
+void expect_one_run(ranks::Group& group, const Manifest& manifest,
+                    const experiment::Program& share) {
+  if (group.size() == 1) return;
+  constexpr int64_t most_bytes_compared = 256 << 20;
   Digest run, data;
-  run.add(std::to_string(manifest.last_step));
+  run.add(std::to_string(manifest.last_step)).add(*share.graph);
   for (const auto& [name, value] : manifest.identity.settings) run.add(value);
   for (const auto& [name, digest] : manifest.identity.graphs) run.add(digest);
-  for (const Fingerprint& file : manifest.identity.data) data.add(std::to_string(file.size));
+  int64_t compared = 0;
+  for (Fingerprint file : manifest.identity.data) {
+    if (compared < most_bytes_compared) compared += file.read_on();
+    data.add(fmt::format("{} {} ", file.size, file.hash));
+  }
   for (const auto& [digest, what] :
        {std::pair(run, "another experiment, or other flags,"), {data, "other data files"}}) {
     if (group.gather<uint64_t>({digest.value()})[0] != digest.value())

@@ -7,8 +7,10 @@
 
 namespace sx::train {
 
-// Throws an Error if a rank has another experiment, other settings or data files of other sizes.
-void expect_one_run(ranks::Group& group, const Manifest& manifest);
+// Throws an Error if a rank has another experiment or settings, would run another `share` of each
+// step, or has data files that differ in size or at their start.
+void expect_one_run(ranks::Group& group, const Manifest& manifest,
+                    const experiment::Program& share);
 
 // Gives every rank the leader's states and bookmark.
 void follow_leader(ranks::Group& group, const States& states, Bookmark& bookmark);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "core/host/plugins.hpp"
 #include "core/train/clock.hpp"
 
@@ -45,6 +47,7 @@ Keeper::Keeper(Manifest manifest, const Options& options, host::Plugins& plugins
 
 void Keeper::check_same_run() {
   Identity& identity = manifest_.identity;
+  if (options_.changed_data) new_data_ = std::exchange(identity.data, earlier_->identity.data);
   std::vector<std::string> lines = differences(identity, earlier_->identity);
   if (lines.empty()) {
     lines = weight_differences(identity, earlier_->identity);
@@ -56,6 +59,8 @@ void Keeper::check_same_run() {
     }
   }
   if (!lines.empty()) {
+    if (lines[0].starts_with("data: "))
+      lines.emplace_back("if you have repaired the data, add --changed-data to go on");
     refuse(fmt::format("holds another run, and this one differs:\n  {}", fmt::join(lines, "\n  ")));
   }
 }
@@ -151,8 +156,10 @@ void Keeper::checkpoint(const States& states, const Result& result, data::Loader
   save_checkpoint(folder_->checkpoint_path(result.steps), states,
                   {result, loader.position(result.records)});
   for (const int64_t step : folder_->checkpoints()) {
-    if (step != result.steps && step != saved_step_) fs::remove(folder_->checkpoint_path(step));
+    const bool is_kept = step == result.steps || (step == saved_step_ && !new_data_);
+    if (!is_kept) fs::remove(folder_->checkpoint_path(step));
   }
+  if (new_data_) manifest_.identity.data = *std::exchange(new_data_, std::nullopt);
   saved_step_ = result.steps;
   manifest_.result = result;
   hash_files(manifest_.identity, bytes_hashed_at_checkpoint,

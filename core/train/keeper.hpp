@@ -50,6 +50,8 @@ class Keeper {
   const Manifest* earlier_ = nullptr;  // the run in the folder that this one goes on with
   Sinks sinks_;                        // after the folder, so that they close before it is tidied
   MetricsLog* log_ = nullptr;
+  // Files that have changed. The manifest names the old ones while any checkpoint points into them.
+  std::optional<std::vector<Fingerprint>> new_data_;
   int64_t saved_step_ = 0;
   double saved_at_ = 0;
 };

@@ -23,6 +23,7 @@ struct Options {
   bool keeps_folder = true;
   std::optional<std::filesystem::path> folder;  // else one under runs/
   bool fresh = false;                           // starts again, whatever could be resumed
+  bool changed_data = false;                    // resumes though the data files differ
   std::vector<SinkChoice> sinks;
 };
 

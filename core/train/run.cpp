@@ -46,7 +46,7 @@ class Run {
         group_.is_launched() ? experiment_.link_share(overlap_under(options_.memory_limit)) : whole;
     phases_.finish("link the step");
     Manifest wanted = manifest(whole);
-    expect_one_run(group_, wanted);
+    expect_one_run(group_, wanted, step);
     keeper_.emplace(std::move(wanted), options_, plugins_, progress_);
     if (const auto finished = keeper_->finished(); group_.meet(finished ? 1 : 0) != 0) {
       if (finished) progress_.note(keeper_->folder().string() + " already holds this run");
@@ -68,7 +68,11 @@ class Run {
     const States& states = states_.emplace(device, experiment_.states());
     Bookmark bookmark = group_.is_leader() ? resume_or_initialize(states) : Bookmark{};
     follow_leader(group_, states, bookmark);
-    if (bookmark.result.steps > 0) train_loader_.restore(bookmark.data_position);
+    if (options_.changed_data) {
+      train_loader_.skip_to(bookmark.result.records);
+    } else if (bookmark.result.steps > 0) {
+      train_loader_.restore(bookmark.data_position);
+    }
     phases_.finish("initialise");
     Trainer& trainer =
         trainer_.emplace(step, settings_, states, train_loader_, group_,

@@ -87,6 +87,13 @@ TEST_F(Ranks, ABadRecordIsNamedAndTheStepsBeforeItAreKept) {
   expect_bad_record_named("1.5", "", mpirun(2));  // by the loader
   expect_bad_record_named("99", "", mpirun(2));   // by the device
   EXPECT_THAT(failure("--out out --set shuffle=false", mpirun(2)), HasSubstr("after step 2"));
+
+  write_records("train.jsonl", 60);
+  EXPECT_THAT(failure("--out out --set shuffle=false", mpirun(2)), HasSubstr("--changed-data"));
+  succeed("--out out --set shuffle=false --changed-data --steps 4", mpirun(2));
+  succeed("--out out --set shuffle=false", mpirun(2));
+  succeed("--out clean --set shuffle=false");
+  expect_same_states("out", "clean", 8);
 }
 
 TEST_F(Ranks, ABadRecordInEvaluationIsNamed) {
@@ -125,12 +132,19 @@ TEST_F(Ranks, SignalsLeaveACheckpointAndAKillLeavesTheLast) {
 TEST_F(Ranks, MustHaveOneExperiment) {
   EXPECT_THAT(failure("--out out", mpirun(2, R"(set -- "$@" --set rate=0.$rank)")),
               HasSubstr("another experiment"));
+  EXPECT_THAT(failure("--out out", mpirun(2, R"([ $rank = 0 ] || set -- "$@" --memory-limit 1G)")),
+              HasSubstr("other flags"));
+  fs::create_directory("1");
+  for (const char* file : {"count.sx", "eval.jsonl"}) fs::copy(file, "1");
+  write_records("1/train.jsonl", 60, 1, "2");
+  EXPECT_THAT(failure("--out out", mpirun(2, "[ $rank = 0 ] || cd 1")), HasSubstr("other data"));
   EXPECT_FALSE(fs::exists("out"));
 }
 
 TEST_F(Ranks, NeverTrainAsSeparateJobs) {
   EXPECT_THAT(failure("--device interp", "SLURM_STEP_NUM_TASKS=2"),
               ContainsRegex("SLURM_STEP_NUM_TASKS is 2.*there is no collective `interp`"));
+  EXPECT_THAT(failure("", "SLURM_STEP_NUM_TASKS=2"), HasSubstr("unset SLURM_STEP_NUM_TASKS"));
   EXPECT_THAT(failure("", mpirun(1, "export OMPI_COMM_WORLD_SIZE=2")),
               HasSubstr("MPI finds 1 of them"));
   EXPECT_FALSE(fs::exists("runs"));

@@ -42,6 +42,8 @@ class Run : public Command {
     flags.toggle("--extend", extend_, "Let --steps go past defrun's last step");
     flags.text("--out", out_, "DIR", "The run's folder, or `none`; default: one in runs/");
     flags.toggle("--fresh", fresh_, "Start again, though there is a run to resume");
+    flags.toggle("--changed-data", changed_data_,
+                 "Resume --out, though its data files have changed");
     flags.text("--weights", weights_, "FILE", "Start from these safetensors weights");
     flags.repeated("--metrics", metrics_, "SINK",
                    "Also write the metrics to jsonl:FILE, csv:FILE or tensorboard:DIR");
@@ -92,6 +94,7 @@ class Run : public Command {
   }
 
   train::Options options(ranks::Group& group) const {
+    if (changed_data_ && !out_) throw UsageError("--changed-data needs --out, to say which run");
     train::Options options{.file = experiment_.file,
                            .overrides = experiment_.overrides,
                            .backend = device_.backend(),
@@ -101,7 +104,8 @@ class Run : public Command {
                            .weights = weights_,
                            .keeps_folder = out_ != "none" && group.is_leader(),
                            .folder = out_,
-                           .fresh = fresh_};
+                           .fresh = fresh_,
+                           .changed_data = changed_data_};
     options.device.profile = profile_;
     const ranks::Placement placement = ranks::place(group);
     options.device.local_rank = placement.local_rank;
@@ -119,6 +123,7 @@ class Run : public Command {
   std::vector<std::string> metrics_;
   std::optional<int64_t> memory_limit_;
   bool extend_ = false;
+  bool changed_data_ = false;
   bool fresh_ = false;
   bool profile_ = false;
 };
