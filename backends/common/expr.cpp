@@ -14,7 +14,8 @@ Index atom(ExprId id) { return {0, {{id, 1}}}; }
 Index operator+(Index left, const Index& right) {
   left.offset += right.offset;
   for (const auto& [id, factor] : right.factors) {
-    if ((left.factors[id] += factor) == 0) left.factors.erase(id);
+    left.factors[id] += factor;
+    if (left.factors[id] == 0) left.factors.erase(id);
   }
   return left;
 }

@@ -19,10 +19,10 @@ Machine find_processor(const std::string& target) {
   const auto has = [&](const std::string& name) {
     return (features + ",").find("+" + name + ",") != std::string::npos;
   };
-  const Machine avx512{"x86_64-pc-linux-gnu", "x86-64-v4", "", 16, 32, has("avx512vl")};
-  const Machine avx2{"x86_64-pc-linux-gnu", "x86-64-v3", "", 8, 16, has("avx2")};
-  const Machine neon{"aarch64-unknown-linux-gnu",  "generic", "+neon", 4, 32,
-                     triple.starts_with("aarch64")};
+  Machine avx512{"x86_64-pc-linux-gnu", "x86-64-v4", "", 16, 32, has("avx512vl")};
+  Machine avx2{"x86_64-pc-linux-gnu", "x86-64-v3", "", 8, 16, has("avx2")};
+  Machine neon{"aarch64-unknown-linux-gnu",  "generic", "+neon", 4, 32,
+               triple.starts_with("aarch64")};
   if (target == "avx512") return avx512;
   if (target == "avx2") return avx2;
   if (target == "neon") return neon;

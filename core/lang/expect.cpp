@@ -130,7 +130,7 @@ int as_axis(const Value& value, const Type& type) {
   return int(axis < 0 ? axis + type.rank : axis);
 }
 
-const Shape& checked(const Shape& shape) {
+Shape checked(Shape shape) {
   if (shape.size() > SX_MAX_RANK) {
     throw Error(fmt::format("a tensor has at most {} axes, not {}", SX_MAX_RANK, shape.size()));
   }

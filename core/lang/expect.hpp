@@ -28,7 +28,7 @@ Values one_or_many(const Value& value);
 int as_axis(const Value& value, const Type& type);
 
 // Throws if no tensor may have this shape.
-const Shape& checked(const Shape& shape);
+Shape checked(Shape shape);
 
 // The truth of a test: all but false and nil are true, and a tensor is an error.
 bool is_true(const Value& value);

@@ -31,7 +31,8 @@ const List* Heap::list(std::vector<Value> items, Site site, bool in_brackets) {
 const Record* Heap::record(const Record& record) { return &records_.emplace_back(record); }
 
 const Function* Heap::function(const Function& function) {
-  spend(sizeof(Function) / sizeof(Value));
+  constexpr size_t value_bytes = sizeof(Value);
+  spend(sizeof(Function) / value_bytes);
   return &functions_.emplace_back(function);
 }
 

@@ -26,12 +26,12 @@ std::string first_few(const std::vector<std::string>& problems) {
 }
 
 // A band of rows at a time, so that each line of the cache is read and written once.
-void transpose_floats(const char* from, int64_t rows, int64_t columns, char* to) {
+void transpose_floats(std::string_view from, int64_t rows, int64_t columns, char* to) {
   constexpr int64_t band = 32, size = sizeof(float);
   for (int64_t first = 0; first < rows; first += band) {
     for (int64_t column = 0; column < columns; ++column) {
       for (int64_t row = first; row < std::min(first + band, rows); ++row) {
-        std::memcpy(to + (column * rows + row) * size, from + (row * columns + column) * size,
+        std::memcpy(to + (column * rows + row) * size, &from[(row * columns + column) * size],
                     size);
       }
     }
@@ -183,7 +183,7 @@ std::string_view StoredWeights::read(const State& parameter, bool transposed) {
   }
   if (is_transposed == transposed) return elements;
   transposed_.resize(elements.size());
-  transpose_floats(elements.data(), array.dims[0], array.dims[1], transposed_.data());
+  transpose_floats(elements, array.dims[0], array.dims[1], transposed_.data());
   return transposed_;
 }
 

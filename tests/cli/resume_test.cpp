@@ -236,7 +236,9 @@ TEST_F(Resuming, AnotherRunIsRefusedAndTheDifferenceNamed) {
   EXPECT_EQ(difference("--set peak=0.02"), "graphs: the optimizer or its schedule");
   EXPECT_EQ(difference("--set ignored=0"), "graphs: prepare, the model or objective");
   write_file("ids.jsonl", read_file("ids.jsonl") + "\n");
-  EXPECT_EQ(difference(""), "data: ids.jsonl has 421 bytes, not 420");
+  EXPECT_EQ(difference(""),
+            "data: ids.jsonl has 421 bytes, not 420\n"
+            "  if you have repaired the data, add --changed-data to go on");
 }
 
 TEST_F(Resuming, AnEditInTheMiddleOfTheDataIsSeenButACopyIsTheSame) {

@@ -20,7 +20,7 @@ struct Tiling {
 Tiling choose_tiling(const backend::Kernel& kernel, const Machine& machine);
 
 // For Target::depth_parts.
-int64_t choose_depth_parts(const backend::Extents& extents);
+int64_t choose_depth_parts(const backend::Extents& n);
 
 backend::Block choose_block(const backend::Kernel& kernel, const Machine& machine);
 

@@ -157,23 +157,23 @@ Value Scope::position(const Index& index, Scalar scalar) {
   return convert("trunc", sum, scalar);
 }
 
-Value Scope::load(const Expr& load) {
-  const Scalar scalar = memory_scalar(load.dtype);
+Value Scope::load(const Expr& expr) {
+  const Scalar scalar = memory_scalar(expr.dtype);
   std::optional<Value> allowed;
-  for (const ExprId guard : load.operands) {
+  for (const ExprId guard : expr.operands) {
     allowed = allowed ? *allowed & (*this)[guard] : (*this)[guard];
   }
-  const Value base = argument(load.number);
-  const std::optional<int64_t> step = stride(load.index);
+  const Value base = argument(expr.number);
+  const std::optional<int64_t> step = stride(expr.index);
   if ((step == 0 || step == 1) && (!allowed || allowed->lanes == 0)) {
     // What is not allowed reads the thread's scratch instead, which needs no mask.
-    const Value place = function_->address(base, scalar, first_position(load.index));
+    const Value place = function_->address(base, scalar, first_position(expr.index));
     return function_->load(scalar,
                            allowed ? select(*allowed, place, function_->parameter(2)) : place,
                            step == 0 ? Lanes{} : lanes_);
   }
-  const Value at = step == 1 ? first_position(load.index)
-                             : spread(position(load.index, Scalar::i64), lanes_.count);
+  const Value at = step == 1 ? first_position(expr.index)
+                             : spread(position(expr.index, Scalar::i64), lanes_.count);
   return function_->load(scalar, function_->address(base, scalar, at), lanes_, allowed);
 }
 
