@@ -14,9 +14,6 @@
 #include "core/host/library.hpp"
 
 namespace sx::host {
-namespace {
-
-namespace fs = std::filesystem;
 
 // One kind of thing that plugins offer, and where it is looked for.
 struct Kind {
@@ -24,6 +21,10 @@ struct Kind {
   std::string subfolder;
   std::vector<std::string> extensions;
 };
+
+namespace {
+
+namespace fs = std::filesystem;
 
 const Kind modules{"module", "", {".so", ".sx"}};
 const Kind devices{"device", "devices", {".so"}};

@@ -11,7 +11,6 @@
 #include "core/ir/verify.hpp"
 
 namespace sx::ir {
-namespace {
 
 // A node's identity is all but its origin.
 struct NodeHash {
@@ -37,8 +36,6 @@ struct SameNode {
            std::string_view(a->name) == b->name;
   }
 };
-
-}  // namespace
 
 struct Builder::State {
   NodeStorage storage;

@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t most_elements = int64_t{1} << 48;
 
 constexpr Kind anything{"anything", [](sx_dtype) { return true; }};
-constexpr Kind numbers{"numbers", [](sx_dtype dtype) { return dtype != SX_BOOL; }};
+constexpr Kind numeric{"numbers", [](sx_dtype dtype) { return dtype != SX_BOOL; }};
 constexpr Kind floats{"floats", is_float};
 constexpr Kind integers{"integers", is_integer};
 constexpr Kind booleans{"bool", [](sx_dtype dtype) { return dtype == SX_BOOL; }};
@@ -37,7 +37,7 @@ class Rules : OperandChecks {
       case SX_STOP_GRADIENT: return alike(1, anything);
       case SX_CAST: return with_dtype(alike(1, anything), node_.type.dtype);
       case SX_NEG:
-      case SX_ABS: return alike(1, numbers);
+      case SX_ABS: return alike(1, numeric);
       case SX_EXP:
       case SX_LOG:
       case SX_SQRT:
@@ -52,7 +52,7 @@ class Rules : OperandChecks {
       case SX_MUL:
       case SX_DIV:
       case SX_MAXIMUM:
-      case SX_MINIMUM: return alike(2, numbers);
+      case SX_MINIMUM: return alike(2, numeric);
       case SX_MOD: return alike(2, integers);
       case SX_POW: return alike(2, floats);
       case SX_EQUAL:
@@ -68,9 +68,9 @@ class Rules : OperandChecks {
       case SX_SLICE:
       case SX_PAD: return window();
       case SX_FLIP: return along_axis(anything);
-      case SX_SUM: return reduce(numbers);
+      case SX_SUM: return reduce(numeric);
       case SX_MAX: return reduce(anything);
-      case SX_CUMSUM: return along_axis(numbers);
+      case SX_CUMSUM: return along_axis(numeric);
       case SX_MATMUL: return matmul();
       case SX_GATHER: expect(2, 0); return gathered();
       case SX_SCATTER_ADD: return scatter_add();
@@ -234,7 +234,7 @@ class Rules : OperandChecks {
 
   Type scatter_add() const {
     expect(3, 0);
-    expect_kind(0, numbers);
+    expect_kind(0, numeric);
     expect_operand(2, gathered());
     return type(0);
   }

@@ -207,40 +207,41 @@ Value stop_gradient(Interpreter& interpreter, Values values) {
   return record(interpreter, SX_STOP_GRADIENT, values, common_dtype(values));
 }
 
-constexpr Builtin table[] = {
-    {"(+ &rest terms)", "The sum.", from_left<SX_ADD>},
-    {"(- x &rest terms)", "x less the terms; alone, its negative.", subtract},
-    {"(* &rest factors)", "The product, element by element.", from_left<SX_MUL>},
-    {"(/ x &rest divisors)", "True division; alone, the reciprocal.", divide},
-    {"(floor-divide x y)", "x / y, rounded down.", from_left<SX_DIV>},
-    {"(mod x y)", "The remainder of `floor-divide`, which has y's sign.", from_left<SX_MOD>},
-    {"(pow x y)", "x to the power y.", power},
-    {"(maximum x &rest more)", "The greatest, element by element.", from_left<SX_MAXIMUM>},
-    {"(minimum x &rest more)", "The least, element by element.", from_left<SX_MINIMUM>},
-    {"(abs x)", "The absolute value.", absolute},
-    {"(floor x)", "x rounded down: an integer for a number, of its own dtype for a tensor.",
-     round_down},
-    {"(exp x)", "e to the power x.", float_function<SX_EXP>},
-    {"(log x)", "The natural logarithm.", float_function<SX_LOG>},
-    {"(sqrt x)", "The square root.", float_function<SX_SQRT>},
-    {"(tanh x)", "The hyperbolic tangent.", float_function<SX_TANH>},
-    {"(erf x)", "The error function.", float_function<SX_ERF>},
-    {"(sin x)", "The sine of x radians.", float_function<SX_SIN>},
-    {"(cos x)", "The cosine of x radians.", float_function<SX_COS>},
-    {"(= x y &rest more)", "Whether all are equal.", compare_neighbours<SX_EQUAL>},
-    {"(< x y &rest more)", "Whether they increase.", compare_neighbours<SX_LESS>},
-    {"(<= x y &rest more)", "Whether they never decrease.", compare_neighbours<SX_LESS_EQUAL>},
-    {"(> x y &rest more)", "Whether they decrease.", compare_neighbours<SX_LESS, true>},
-    {"(>= x y &rest more)", "Whether they never increase.",
-     compare_neighbours<SX_LESS_EQUAL, true>},
-    {"(logical-not x)", "`not`, element by element.", logical<SX_NOT>},
-    {"(logical-and x y)", "`and`, element by element.", logical<SX_AND>},
-    {"(logical-or x y)", "`or`, element by element.", logical<SX_OR>},
-    {"(where test x y)", "x where `test` holds, and y elsewhere.", where},
-    {"(stop-gradient x)", "x, as a constant to differentiation.", stop_gradient}};
-
 }  // namespace
 
-std::span<const Builtin> arithmetic_builtins() { return table; }
+std::span<const Builtin> arithmetic_builtins() {
+  static constexpr Builtin table[] = {
+      {"(+ &rest terms)", "The sum.", from_left<SX_ADD>},
+      {"(- x &rest terms)", "x less the terms; alone, its negative.", subtract},
+      {"(* &rest factors)", "The product, element by element.", from_left<SX_MUL>},
+      {"(/ x &rest divisors)", "True division; alone, the reciprocal.", divide},
+      {"(floor-divide x y)", "x / y, rounded down.", from_left<SX_DIV>},
+      {"(mod x y)", "The remainder of `floor-divide`, which has y's sign.", from_left<SX_MOD>},
+      {"(pow x y)", "x to the power y.", power},
+      {"(maximum x &rest more)", "The greatest, element by element.", from_left<SX_MAXIMUM>},
+      {"(minimum x &rest more)", "The least, element by element.", from_left<SX_MINIMUM>},
+      {"(abs x)", "The absolute value.", absolute},
+      {"(floor x)", "x rounded down: an integer for a number, of its own dtype for a tensor.",
+       round_down},
+      {"(exp x)", "e to the power x.", float_function<SX_EXP>},
+      {"(log x)", "The natural logarithm.", float_function<SX_LOG>},
+      {"(sqrt x)", "The square root.", float_function<SX_SQRT>},
+      {"(tanh x)", "The hyperbolic tangent.", float_function<SX_TANH>},
+      {"(erf x)", "The error function.", float_function<SX_ERF>},
+      {"(sin x)", "The sine of x radians.", float_function<SX_SIN>},
+      {"(cos x)", "The cosine of x radians.", float_function<SX_COS>},
+      {"(= x y &rest more)", "Whether all are equal.", compare_neighbours<SX_EQUAL>},
+      {"(< x y &rest more)", "Whether they increase.", compare_neighbours<SX_LESS>},
+      {"(<= x y &rest more)", "Whether they never decrease.", compare_neighbours<SX_LESS_EQUAL>},
+      {"(> x y &rest more)", "Whether they decrease.", compare_neighbours<SX_LESS, true>},
+      {"(>= x y &rest more)", "Whether they never increase.",
+       compare_neighbours<SX_LESS_EQUAL, true>},
+      {"(logical-not x)", "`not`, element by element.", logical<SX_NOT>},
+      {"(logical-and x y)", "`and`, element by element.", logical<SX_AND>},
+      {"(logical-or x y)", "`or`, element by element.", logical<SX_OR>},
+      {"(where test x y)", "x where `test` holds, and y elsewhere.", where},
+      {"(stop-gradient x)", "x, as a constant to differentiation.", stop_gradient}};
+  return table;
+}
 
 }  // namespace sx::lang

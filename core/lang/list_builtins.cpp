@@ -227,36 +227,37 @@ Value fail(Interpreter& interpreter, Values arguments) {
   throw error;
 }
 
-constexpr Builtin table[] = {
-    {"(list &rest items)", "A list of the arguments.", list},
-    {"(length items)", "How many items a list has.", length},
-    {"(nth index items)", "The item at `index`, from 0; -1 is the last.", nth},
-    {"(subseq items start &optional end)", "The items from `start` to before `end`.", subseq},
-    {"(append &rest lists)", "The lists, end to end.", append},
-    {"(%count-up count)", "[0 1 ... count-1].", count_up},
-    {"(map function items &rest more)", "The function's value on each item, in step.", map},
-    {"(fold function first items)", "(function (function first item0) item1), and so on.", fold},
-    {"(apply function arguments &rest more)", "Calls with a list as the last arguments.", apply},
-    {"(get pairs key &optional default)", "The value after `key` in a list like [:a 1].", get},
-    {"(%record kind &rest fields)", "A value of a new kind, which knows where it was made.",
-     make_record},
-    {"(type-of value)", "A keyword, such as :integer, :list, :tensor or :layer.", type_of},
-    {"(equal a b)", "Whether two values are the same; lists are compared by their items.", equal},
-    {"(not value)", "Whether the value is false or nil.", negate},
-    {"(string &rest parts)", "The values as text, end to end.", string},
-    {"(show value)", "The value as it is written, for a message: a string keeps its quotes.",
-     show_value},
-    {"(print value &rest more)", "Shows the values on stderr, and gives the last.", print},
-    {"(characters text)", "A list of strings, one for each character.", characters},
-    {"(keyword name)", "The keyword with that symbol's or string's name.", keyword},
-    {"(gensym)", "A new symbol, for a macro to bind.", gensym},
-    {"(%parameter-names parameters)", "The variables of a parameter list.", parameter_names},
-    {"(docstring function)", "A function's or macro's docstring, or nil.", docstring},
-    {"(doc function)", "A function's or macro's signature and docstring, as text.", doc},
-    {"(%fail message show blame)", "Stops with an error; see `shape-error`.", fail}};
-
 }  // namespace
 
-std::span<const Builtin> list_builtins() { return table; }
+std::span<const Builtin> list_builtins() {
+  static constexpr Builtin table[] = {
+      {"(list &rest items)", "A list of the arguments.", list},
+      {"(length items)", "How many items a list has.", length},
+      {"(nth index items)", "The item at `index`, from 0; -1 is the last.", nth},
+      {"(subseq items start &optional end)", "The items from `start` to before `end`.", subseq},
+      {"(append &rest lists)", "The lists, end to end.", append},
+      {"(%count-up count)", "[0 1 ... count-1].", count_up},
+      {"(map function items &rest more)", "The function's value on each item, in step.", map},
+      {"(fold function first items)", "(function (function first item0) item1), and so on.", fold},
+      {"(apply function arguments &rest more)", "Calls with a list as the last arguments.", apply},
+      {"(get pairs key &optional default)", "The value after `key` in a list like [:a 1].", get},
+      {"(%record kind &rest fields)", "A value of a new kind, which knows where it was made.",
+       make_record},
+      {"(type-of value)", "A keyword, such as :integer, :list, :tensor or :layer.", type_of},
+      {"(equal a b)", "Whether two values are the same; lists are compared by their items.", equal},
+      {"(not value)", "Whether the value is false or nil.", negate},
+      {"(string &rest parts)", "The values as text, end to end.", string},
+      {"(show value)", "The value as it is written, for a message: a string keeps its quotes.",
+       show_value},
+      {"(print value &rest more)", "Shows the values on stderr, and gives the last.", print},
+      {"(characters text)", "A list of strings, one for each character.", characters},
+      {"(keyword name)", "The keyword with that symbol's or string's name.", keyword},
+      {"(gensym)", "A new symbol, for a macro to bind.", gensym},
+      {"(%parameter-names parameters)", "The variables of a parameter list.", parameter_names},
+      {"(docstring function)", "A function's or macro's docstring, or nil.", docstring},
+      {"(doc function)", "A function's or macro's signature and docstring, as text.", doc},
+      {"(%fail message show blame)", "Stops with an error; see `shape-error`.", fail}};
+  return table;
+}
 
 }  // namespace sx::lang

@@ -38,17 +38,18 @@ Value foreign_library(Interpreter& interpreter, Values arguments) {
   return String{intern(interpreter.modules.plugins().foreign_library(name).string())};
 }
 
-constexpr Builtin table[] = {
-    {"(call-kernel name operands like &rest settings)",
-     "In a plugin's module: runs its kernel MODULE:name on a tensor or a list of them. The "
-     "results\n"
-     "have the types of `like`, a tensor or a list. `settings` are numbers.",
-     call_kernel},
-    {"(%foreign-library name)", "The path of foreign/name.so in a plugin folder.",
-     foreign_library}};
-
 }  // namespace
 
-std::span<const Builtin> plugin_builtins() { return table; }
+std::span<const Builtin> plugin_builtins() {
+  static constexpr Builtin table[] = {
+      {"(call-kernel name operands like &rest settings)",
+       "In a plugin's module: runs its kernel MODULE:name on a tensor or a list of them. The "
+       "results\n"
+       "have the types of `like`, a tensor or a list. `settings` are numbers.",
+       call_kernel},
+      {"(%foreign-library name)", "The path of foreign/name.so in a plugin folder.",
+       foreign_library}};
+  return table;
+}
 
 }  // namespace sx::lang

@@ -206,34 +206,37 @@ constexpr Builtin special(std::string_view usage, std::string_view docstring, Sp
   return {usage, docstring, nullptr, form};
 }
 
-constexpr Builtin table[] = {
-    special("(if test then &optional else)", "`then` unless `test` is false or nil.", if_form),
-    special("(cond &rest clauses)", "The forms of the first (test form...) whose test holds.",
-            cond_form),
-    special("(and &rest forms)", "The first false value, else the last.", short_circuit<false>),
-    special("(or &rest forms)", "The first true value, else the last.", short_circuit<true>),
-    special("(progn &rest forms)", "Evaluates each form, and gives the last value.", progn_form),
-    special("(let bindings &rest body)", "Binds each (name value) for `body`.", let_form<false>),
-    special("(let* bindings &rest body)", "Like `let`, but each value sees the earlier names.",
-            let_form<true>),
-    special("(lambda parameters &rest body)", "A function without a name.", lambda_form),
-    special("(defun name parameters &rest body)", "Defines a function.", define_function<false>),
-    special("(defmacro name parameters &rest body)", "Defines a function from forms to a form.",
-            define_function<true>),
-    special("(defvar name value &optional docstring)", "Defines a name, which --set can replace.",
-            defvar_form),
-    special("(%local name)", "The value of a local variable, or nil if there is none.", local_form),
-    special("(quote form)", "'form is the form itself, not its value.", quote_form),
-    special("(quasiquote form)", "`form is the form with each ,x and ,@xs filled in.",
-            quasiquote_form),
-    special("(unquote form)", ",form is a value inside a backquote.", stray_comma),
-    special("(unquote-splicing form)", ",@form is a list's items inside a backquote.", stray_comma),
-    special("(require module &rest names)", "Takes these names, or all, from a module or a file.",
-            require_form),
-    special("(provide &rest names)", "Lists what other files may require.", provide_form)};
-
 }  // namespace
 
-std::span<const Builtin> special_forms() { return table; }
+std::span<const Builtin> special_forms() {
+  static constexpr Builtin table[] = {
+      special("(if test then &optional else)", "`then` unless `test` is false or nil.", if_form),
+      special("(cond &rest clauses)", "The forms of the first (test form...) whose test holds.",
+              cond_form),
+      special("(and &rest forms)", "The first false value, else the last.", short_circuit<false>),
+      special("(or &rest forms)", "The first true value, else the last.", short_circuit<true>),
+      special("(progn &rest forms)", "Evaluates each form, and gives the last value.", progn_form),
+      special("(let bindings &rest body)", "Binds each (name value) for `body`.", let_form<false>),
+      special("(let* bindings &rest body)", "Like `let`, but each value sees the earlier names.",
+              let_form<true>),
+      special("(lambda parameters &rest body)", "A function without a name.", lambda_form),
+      special("(defun name parameters &rest body)", "Defines a function.", define_function<false>),
+      special("(defmacro name parameters &rest body)", "Defines a function from forms to a form.",
+              define_function<true>),
+      special("(defvar name value &optional docstring)", "Defines a name, which --set can replace.",
+              defvar_form),
+      special("(%local name)", "The value of a local variable, or nil if there is none.",
+              local_form),
+      special("(quote form)", "'form is the form itself, not its value.", quote_form),
+      special("(quasiquote form)", "`form is the form with each ,x and ,@xs filled in.",
+              quasiquote_form),
+      special("(unquote form)", ",form is a value inside a backquote.", stray_comma),
+      special("(unquote-splicing form)", ",@form is a list's items inside a backquote.",
+              stray_comma),
+      special("(require module &rest names)", "Takes these names, or all, from a module or a file.",
+              require_form),
+      special("(provide &rest names)", "Lists what other files may require.", provide_form)};
+  return table;
+}
 
 }  // namespace sx::lang

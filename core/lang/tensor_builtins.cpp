@@ -259,32 +259,33 @@ Value check(Interpreter& interpreter, Values arguments) {
   return interpreter.tensor(interpreter.builder().check(x.id, as_tensor(ok, "").id, message));
 }
 
-constexpr Builtin table[] = {
-    {"(%tensor elements)", "A constant from a number or from nested lists.", make_tensor},
-    {"(cast x dtype)", "x as :f32, :bf16, :i32, :i64, :u8 or :bool.", cast},
-    {"(shape x &optional axis)", "The list of x's sizes, or its size along `axis`.", shape},
-    {"(dtype x)", "The keyword for x's elements, such as :f32.", dtype},
-    {"(iota shape)", "A tensor that counts 0, 1, 2... in row-major order.", iota},
-    {"(reshape x shape)", "x's elements in another shape. One size may be -1.", reshape},
-    {"(transpose x &optional axes)",
-     "x with its axes in the order of the list `axes`, else reversed. `swap-axes` exchanges two.",
-     transpose},
-    {"(broadcast-to x shape)", "x repeated along new leading axes and those of size 1.",
-     broadcast_to},
-    {"(%slice x axis start end)", "See `slice`.", slice},
-    {"(%pad x axis before after)", "See `pad`.", pad},
-    {"(flip x axis)", "x reversed along `axis`.", flip},
-    {"(%sum x axis keepdims)", "See `sum`.", reduce<SX_SUM>},
-    {"(%max x axis keepdims)", "See `max`.", reduce<SX_MAX>},
-    {"(cumsum x axis)", "The running sum along `axis`.", cumsum},
-    {"(matmul a b)", "The matrix product over the last two axes, as NumPy's.", matmul},
-    {"(%gather table ids)", "`gather` without its check.", gather},
-    {"(%scatter-add table ids updates)", "`scatter-add` without its check.", scatter_add},
-    {"(check x ok message)", "x, but the run stops with `message` if any of `ok` is false.",
-     check}};
-
 }  // namespace
 
-std::span<const Builtin> tensor_builtins() { return table; }
+std::span<const Builtin> tensor_builtins() {
+  static constexpr Builtin table[] = {
+      {"(%tensor elements)", "A constant from a number or from nested lists.", make_tensor},
+      {"(cast x dtype)", "x as :f32, :bf16, :i32, :i64, :u8 or :bool.", cast},
+      {"(shape x &optional axis)", "The list of x's sizes, or its size along `axis`.", shape},
+      {"(dtype x)", "The keyword for x's elements, such as :f32.", dtype},
+      {"(iota shape)", "A tensor that counts 0, 1, 2... in row-major order.", iota},
+      {"(reshape x shape)", "x's elements in another shape. One size may be -1.", reshape},
+      {"(transpose x &optional axes)",
+       "x with its axes in the order of the list `axes`, else reversed. `swap-axes` exchanges two.",
+       transpose},
+      {"(broadcast-to x shape)", "x repeated along new leading axes and those of size 1.",
+       broadcast_to},
+      {"(%slice x axis start end)", "See `slice`.", slice},
+      {"(%pad x axis before after)", "See `pad`.", pad},
+      {"(flip x axis)", "x reversed along `axis`.", flip},
+      {"(%sum x axis keepdims)", "See `sum`.", reduce<SX_SUM>},
+      {"(%max x axis keepdims)", "See `max`.", reduce<SX_MAX>},
+      {"(cumsum x axis)", "The running sum along `axis`.", cumsum},
+      {"(matmul a b)", "The matrix product over the last two axes, as NumPy's.", matmul},
+      {"(%gather table ids)", "`gather` without its check.", gather},
+      {"(%scatter-add table ids updates)", "`scatter-add` without its check.", scatter_add},
+      {"(check x ok message)", "x, but the run stops with `message` if any of `ok` is false.",
+       check}};
+  return table;
+}
 
 }  // namespace sx::lang

@@ -228,26 +228,27 @@ Value total_steps(Interpreter& interpreter, Values) {
   return trace.late_constants.at(trace.total_steps);
 }
 
-constexpr Builtin table[] = {
-    {"(%call-operator name arguments forward backward)", "See `defop`.", call_operator},
-    {"(parameter first-value)", "An f32 tensor that training changes.", parameter<false>},
-    {"(buffer first-value)",
-     "Like `parameter`, but it is changed by `update-buffer`, and not by the optimizer.",
-     parameter<true>},
-    {"(update-buffer buffer function)",
-     "In training, makes (function latest-value) the buffer's value for the next microbatch, "
-     "and\ngives it.",
-     update_buffer},
-    {"(state name first-value)",
-     "In an optimizer's update: what the last step returned under the keyword `name`.", state},
-    {"(%step-mean count)", "The mean of a scalar over the step's microbatches.", step_mean},
-    {"(random-bits shape)", "A new i64 tensor, uniform from 0 to 2^63 - 1.", random_bits},
-    {"(training?)", "Whether this code is being traced for a training step.", is_training},
-    {"(current-step)", "The step, from 1, as an i64 scalar.", current_step},
-    {"(total-steps)", "`defrun`'s :steps; at the top level, as an i64 scalar.", total_steps}};
-
 }  // namespace
 
-std::span<const Builtin> training_builtins() { return table; }
+std::span<const Builtin> training_builtins() {
+  static constexpr Builtin table[] = {
+      {"(%call-operator name arguments forward backward)", "See `defop`.", call_operator},
+      {"(parameter first-value)", "An f32 tensor that training changes.", parameter<false>},
+      {"(buffer first-value)",
+       "Like `parameter`, but it is changed by `update-buffer`, and not by the optimizer.",
+       parameter<true>},
+      {"(update-buffer buffer function)",
+       "In training, makes (function latest-value) the buffer's value for the next microbatch, "
+       "and\ngives it.",
+       update_buffer},
+      {"(state name first-value)",
+       "In an optimizer's update: what the last step returned under the keyword `name`.", state},
+      {"(%step-mean count)", "The mean of a scalar over the step's microbatches.", step_mean},
+      {"(random-bits shape)", "A new i64 tensor, uniform from 0 to 2^63 - 1.", random_bits},
+      {"(training?)", "Whether this code is being traced for a training step.", is_training},
+      {"(current-step)", "The step, from 1, as an i64 scalar.", current_step},
+      {"(total-steps)", "`defrun`'s :steps; at the top level, as an i64 scalar.", total_steps}};
+  return table;
+}
 
 }  // namespace sx::lang

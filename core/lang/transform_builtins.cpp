@@ -119,14 +119,15 @@ Value graph(Interpreter& interpreter, Values arguments) {
   return String{intern(text)};
 }
 
-constexpr Builtin table[] = {
-    {"(%value-and-gradient function x)", "See `value-and-grad`.", value_and_gradient},
-    {"(%tabulate count function)", "`tabulate` over one axis.", tabulate},
-    {"(%loop turns first step)", "`scan` over the turns themselves, which come first.", loop},
-    {"(%graph value dot)", "See `graph`.", graph}};
-
 }  // namespace
 
-std::span<const Builtin> transform_builtins() { return table; }
+std::span<const Builtin> transform_builtins() {
+  static constexpr Builtin table[] = {
+      {"(%value-and-gradient function x)", "See `value-and-grad`.", value_and_gradient},
+      {"(%tabulate count function)", "`tabulate` over one axis.", tabulate},
+      {"(%loop turns first step)", "`scan` over the turns themselves, which come first.", loop},
+      {"(%graph value dot)", "See `graph`.", graph}};
+  return table;
+}
 
 }  // namespace sx::lang

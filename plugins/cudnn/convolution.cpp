@@ -9,7 +9,7 @@ namespace {
 
 using Place = Tensor::Place;
 
-enum Operand { images, kernels, settings, out_gradient };
+enum Role { images, kernels, settings, result_gradient };
 
 // cuDNN names the channels second, and its fast kernels want them last in memory.
 Tensor channels_last(const Type& type, const Shape& dims) {
@@ -52,11 +52,11 @@ std::optional<Work> convolution(const sx_offer& offer) {
   if (!window) return std::nullopt;
   const bool is_forward = node.name == std::string_view(convolution_name);
   const bool gives_images = node.name == std::string_view(image_gradient_name);
-  const Operand computed = is_forward ? out_gradient : gives_images ? images : kernels;
+  const Role computed = is_forward ? result_gradient : gives_images ? images : kernels;
 
   Graph graph;
   std::vector<TensorId> tensors;
-  for (const Operand role : {images, kernels, out_gradient}) {
+  for (const Role role : {images, kernels, result_gradient}) {
     sx_layout& layout = role == computed ? offer.results[0] : offer.operands[role];
     if (layout.type.dtype != offer.results[0].type.dtype) return std::nullopt;
     Tensor tensor = role == kernels ? as_kernels(layout) : as_images(layout);

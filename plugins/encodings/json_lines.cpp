@@ -24,6 +24,8 @@ std::string excerpt(std::string_view text) {
   throw std::runtime_error(fmt::format("{} {}", excerpt(simdjson::minify(value)), reason));
 }
 
+}  // namespace
+
 // A JSON number or boolean, or nested lists of them, as an array.
 class Flattener {
  public:
@@ -98,8 +100,6 @@ class Flattener {
   std::vector<double> reals_;
   std::vector<uint8_t> flags_;
 };
-
-}  // namespace
 
 struct JsonLines::State {
   explicit State(std::unique_ptr<Input> input)

@@ -10,9 +10,9 @@ namespace {
 
 const Type vector(SX_F32, {3});
 
-using Function = std::function<Ids(const Terms&)>;
+using Tracer = std::function<Ids(const Terms&)>;
 
-void expect_simplifies(const std::vector<Type>& inputs, const Function& from, const Function& to) {
+void expect_simplifies(const std::vector<Type>& inputs, const Tracer& from, const Tracer& to) {
   EXPECT_EQ(ir::to_text(*ir::simplify(*trace(inputs, from))), ir::to_text(*trace(inputs, to)));
 }
 

@@ -11,7 +11,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-const std::string tensors = R"(
+const std::string operands = R"(
   (require "sexpgpu/nn")
   (defvar x (cast (iota [3 4]) :f32))
   (defvar v (tensor [1.0 -2.0 4.0 8.0]))
@@ -39,7 +39,7 @@ TEST(Tabulate, GivesElementsRowsAndLists) {
        {"(gap x (tabulate (shape x) (lambda (&rest is) (apply at x is))))", "f32[] 0"},
        {"(tabulate [3] (lambda (i) (at v (* i i))))",
         "fault: index is outside an axis of 4 (`at` can read an :outside value there)"}},
-      tensors);
+      operands);
 }
 
 TEST(Tabulate, IsEachFunctionAppliedToEachRow) {
@@ -58,7 +58,7 @@ TEST(Tabulate, IsEachFunctionAppliedToEachRow) {
                                     body),
                         yes});
   }
-  expect_values(examples, tensors);
+  expect_values(examples, operands);
 }
 
 TEST(Tabulate, AffineIndicesBecomeViewsOfTheSameElements) {
@@ -75,18 +75,18 @@ TEST(Tabulate, AffineIndicesBecomeViewsOfTheSameElements) {
         fmt::format("[{} {} {}]", between(1, 4), between(1, 3), between(1, 3));
     const std::string row = index(), column = index();
     // `maximum` hides from the compiler that an index is affine.
-    const std::string program = tensors + fmt::format(R"(
+    const std::string program = operands + fmt::format(R"(
       (defun reader (hide)
         (lambda (x) (tabulate {} (lambda (i j k) (at x (hide {}) (hide {}) :outside 0)))))
       (defvar views (reader identity))
       (defvar table (+ 1 (cast (iota [7 5]) :f32))) )",
-                                                      sizes, row, column);
+                                                       sizes, row, column);
     SCOPED_TRACE(program);
     EXPECT_EQ(evaluate(program + "(agree? views (reader (lambda (n) (maximum n -99))) table)"),
               yes);
   }
   EXPECT_THAT(
-      evaluate(tensors + R"(
+      evaluate(operands + R"(
     (graph (tabulate [2 2] (lambda (i j)
       (+ (at x j i) (at x i i) (at x (- i 1) (* 2 j) :outside 0)
          (sum-over [2 3] (lambda (k l) (at x (+ i k) (- 3 j l)))))))))"),
@@ -94,12 +94,13 @@ TEST(Tabulate, AffineIndicesBecomeViewsOfTheSameElements) {
 }
 
 TEST(Tabulate, RowsTimesRowsAreOneProduct) {
-  EXPECT_THAT(evaluate(tensors + "(graph (tabulate [3 3] (lambda (i j) (dot (at x i) (at x j)))))"),
-              testing::ContainsRegex("matmul %[0-9]+ %[0-9]+ : f32\\[3 3\\]"));
+  EXPECT_THAT(
+      evaluate(operands + "(graph (tabulate [3 3] (lambda (i j) (dot (at x i) (at x j)))))"),
+      testing::ContainsRegex("matmul %[0-9]+ %[0-9]+ : f32\\[3 3\\]"));
 }
 
 TEST(Tabulate, SumsOfProductsAreMatrixProducts) {
-  const std::string arrays = tensors + R"(
+  const std::string arrays = operands + R"(
     (defvar a (sin (iota [2 8 9])))
     (defun b (a) (cos (reshape (tile a 5) [9 10 8]))) )";
   for (const auto& [sizes, term, equation] : std::vector<std::array<std::string, 3>>{
@@ -135,7 +136,7 @@ TEST(Scan, CarriesAStateAndStacksOutputs) {
        {"(first (scan (lambda (s e) [(first (scan add s e)) nil]) 0.0 x))", "f32[] 66"},
        {"(apply /= (unstack (second (scan (lambda (s _) [s (uniform [])]) nil (arange 2)))))",
         yes}},
-      tensors + add);
+      operands + add);
 }
 
 TEST(Scan, HasTheGradientsOfTheUnrolledLoop) {
@@ -150,11 +151,11 @@ TEST(Scan, HasTheGradientsOfTheUnrolledLoop) {
     (defun slope (f) (grad (lambda (x) (sum (f x))))))";
   expect_values({{"(agree? looped unrolled (* 0.1 x))", yes},
                  {"(agree? (slope looped) (slope unrolled) (* 0.1 x))", yes}},
-                tensors + both);
+                operands + both);
 }
 
 TEST(Scan, MultipliesOnlyThreeTimesToTrain) {
-  const std::string text = evaluate(tensors + R"(
+  const std::string text = evaluate(operands + R"(
     (graph ((value-and-grad (lambda (w) (sum (first (scan (lambda (h e) [(tanh (matmul w (+ h e))) nil])
                                                           v x)))))
             (cast (iota [4 4]) :f32))))");
@@ -172,7 +173,7 @@ TEST(Dimensions, BindAtEachCall) {
         "[[3] nil 4]"},
        {"(let ((n 3)) (with-dims ((x [n (+ n 1)]) (v [(+ n 1)])) n))", "3"},
        {"(defvar n 7) (with-dims (((transpose x) [n m])) [n m])", "[4 3]"}},
-      tensors);
+      operands);
 }
 
 TEST(Gradients, InSeveralArgumentsAndInLists) {
@@ -182,13 +183,13 @@ TEST(Gradients, InSeveralArgumentsAndInLists) {
        {"(stack ((grad (lambda (a b) (* a b b)) [1 0]) 2 3))", "f32[2] 12 9"},
        {"(get ((grad (lambda (p) (dot (get p :w) v))) [:w v :b x]) :w)", "f32[4] 1 -2 4 8"},
        {"((grad sum) [1 2])", "f32[2] 1 1"}},
-      tensors);
+      operands);
 }
 
 TEST(Arguments, AnOptionalAxisMayBeNamed) {
   expect_values({{"(shape (concat [x x] :axis 1))", "[3 8]"},
                  {"(defun f (&optional a b) [a b]) [(f :b 1) (f :c 1)]", "[[nil 1] [:c 1]]"}},
-                tensors);
+                operands);
 }
 
 TEST(Random, DrawsHaveTheirDistribution) {

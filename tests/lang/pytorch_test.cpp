@@ -34,8 +34,8 @@ class Cases {
  public:
   Cases() : plugins_({}), interpreter_(plugins_) {
     Module& module = interpreter_.modules.open_interactive();
-    interpreter_.modules.evaluate(module,
-                                  read_file(SEXPGPU_SOURCE_FOLDER "/tests/lang/pytorch/cases.sx"));
+    interpreter_.modules.evaluate(
+        module, lang::read_file(SEXPGPU_SOURCE_FOLDER "/tests/lang/pytorch/cases.sx"));
     const auto defined = [&](const char* name) {
       return as_list(module.find(intern(name))->value, name);
     };

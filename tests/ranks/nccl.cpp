@@ -9,16 +9,12 @@
 
 #include "plugins/collectives/world.hpp"
 
-namespace {
-
 struct Sum {
   void* values;
   int count;
 };
 
 constexpr ncclUniqueId the_id{"from rank 0"};
-
-}  // namespace
 
 struct ncclComm {
   std::list<Sum> sums;  // which a graph may run again

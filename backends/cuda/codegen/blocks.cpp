@@ -38,7 +38,7 @@ int choose_lanes(const Kernel& kernel, int64_t block_columns) {
   return lanes;
 }
 
-Team team_for(const Kernel& kernel, const Block& block) {
+Team team_for_block(const Kernel& kernel, const Block& block) {
   const bool folds_rows = !std::get<Sweep>(kernel.work).passes.empty();
   const int lanes = choose_lanes(kernel, block.columns);
   const int64_t vectors = kernel.extents[segment] * divide_up(block.columns, lanes);
@@ -79,7 +79,7 @@ Block choose_block(const Kernel& kernel) {
   const auto& sweep = std::get<Sweep>(kernel.work);
   const int64_t rows = kernel.extents[row];
   Block block{rows, choose_columns(kernel)};
-  block.rows = team_for(kernel, block).height;
+  block.rows = team_for_block(kernel, block).height;
   if (sweep.column_folds.empty() && (sweep.total_folds.empty() || !sweep.passes.empty()))
     return block;
   // Each block leaves a part to combine, so there are no more than fill the device.
@@ -88,6 +88,8 @@ Block choose_block(const Kernel& kernel) {
   return block;
 }
 
-Team team_for(const Kernel& kernel) { return team_for(kernel, std::get<Sweep>(kernel.work).block); }
+Team team_for(const Kernel& kernel) {
+  return team_for_block(kernel, std::get<Sweep>(kernel.work).block);
+}
 
 }  // namespace sx::cuda

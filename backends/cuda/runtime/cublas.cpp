@@ -6,12 +6,13 @@
 
 #include "backends/cuda/program.hpp"
 
-#define SX_CUBLAS(function, ...) check(SX_NVIDIA(cublas_lt, function)(__VA_ARGS__), #function)
+#define SX_CUBLAS(function, ...) \
+  check_cublas(SX_NVIDIA(cublas_lt, function)(__VA_ARGS__), #function)
 
 namespace sx::cuda {
 namespace {
 
-void check(cublasStatus_t status, const std::string& what) {
+void check_cublas(cublasStatus_t status, const std::string& what) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   throw std::runtime_error(fmt::format("cuBLASLt failed in {}: {}", what,
                                        SX_NVIDIA(cublas_lt, cublasLtGetStatusString)(status)));
@@ -102,9 +103,9 @@ LibraryProduct::LibraryProduct(Owned<cublasLtHandle_t> handle, const Matmul& mat
   const cublasStatus_t status = SX_NVIDIA(cublas_lt, cublasLtMatmulAlgoGetHeuristic)(
       handle_.get(), operation_.get(), b_.get(), a_.get(), addend_.get(), result_.get(),
       make_preference(m).get(), 1, &choice, &found);
-  check(status == CUBLAS_STATUS_SUCCESS && found == 0 ? CUBLAS_STATUS_NOT_SUPPORTED : status,
-        fmt::format("choosing how to multiply {} of {}[{} {}] by [{} {}]", m.batches,
-                    name_of(m.operand_dtype), m.rows, m.depth, m.depth, m.columns));
+  check_cublas(status == CUBLAS_STATUS_SUCCESS && found == 0 ? CUBLAS_STATUS_NOT_SUPPORTED : status,
+               fmt::format("choosing how to multiply {} of {}[{} {}] by [{} {}]", m.batches,
+                           name_of(m.operand_dtype), m.rows, m.depth, m.depth, m.columns));
   algorithm_ = choice.algo;
 }
 

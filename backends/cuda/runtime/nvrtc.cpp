@@ -10,14 +10,14 @@
 #include "backends/cuda/codegen/prelude.hpp"
 #include "support/nvidia.hpp"
 
-#define SX_NVRTC(function, ...) check(SX_NVIDIA(nvrtc, function)(__VA_ARGS__), #function)
+#define SX_NVRTC(function, ...) check_nvrtc(SX_NVIDIA(nvrtc, function)(__VA_ARGS__), #function)
 
 namespace sx::cuda {
 namespace {
 
 constexpr size_t kernels_in_unit = 12;
 
-void check(nvrtcResult result, const std::string& detail) {
+void check_nvrtc(nvrtcResult result, const std::string& detail) {
   if (result == NVRTC_SUCCESS) return;
   throw std::runtime_error(fmt::format("NVRTC failed with {}: {}",
                                        SX_NVIDIA(nvrtc, nvrtcGetErrorString)(result), detail));
@@ -61,7 +61,7 @@ Compiled compile(const std::string& code, int architecture) {
   SX_NVRTC(nvrtcGetProgramLogSize, program, &size);
   compiled.log.resize(size);
   SX_NVRTC(nvrtcGetProgramLog, program, compiled.log.data());
-  check(result, compiled.log);
+  check_nvrtc(result, compiled.log);
   SX_NVRTC(nvrtcGetCUBINSize, program, &size);
   compiled.cubin.resize(size);
   SX_NVRTC(nvrtcGetCUBIN, program, compiled.cubin.data());

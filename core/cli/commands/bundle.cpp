@@ -52,7 +52,7 @@ class Bundle : public Command {
   bool no_data_ = false;
 };
 
-const bool registered = register_command("bundle", "Pack an experiment for another machine",
+const bool has_bundle = register_command("bundle", "Pack an experiment for another machine",
                                          std::make_unique<Bundle>());
 
 }  // namespace

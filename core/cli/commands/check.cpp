@@ -20,7 +20,7 @@ class Check : public Command {
   bool json_ = false;
 };
 
-const bool registered =
+const bool has_check =
     register_command("check", "Check every shape and type", std::make_unique<Check>());
 
 }  // namespace

@@ -19,7 +19,7 @@ class Doc : public Command {
   PluginFlags plugins_;
 };
 
-const bool registered =
+const bool has_doc =
     register_command("doc", "Show a signature and its docstring", std::make_unique<Doc>());
 
 }  // namespace

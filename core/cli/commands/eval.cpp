@@ -62,7 +62,7 @@ class Repl : public SessionCommand {
   }
 };
 
-const bool registered =
+const bool has_eval =
     register_command("eval", "Print the last value of a file or an expression",
                      std::make_unique<Eval>()) &&
     register_command("repl", "Evaluate expressions at a prompt", std::make_unique<Repl>());

@@ -65,7 +65,7 @@ class Explain : public Command {
   bool json_ = false;
 };
 
-const bool registered =
+const bool has_explain =
     register_command("explain", "Show the parameters, graphs, data order, FLOPs and memory",
                      std::make_unique<Explain>());
 

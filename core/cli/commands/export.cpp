@@ -83,7 +83,7 @@ class Export : public Command {
   std::string out_;
 };
 
-const bool registered =
+const bool has_export =
     register_command("export", "Write weights in the form that Hugging Face's transformers loads",
                      std::make_unique<Export>());
 

@@ -82,7 +82,7 @@ class Plot : public Command {
   bool is_logarithmic_ = false;
 };
 
-const bool registered =
+const bool has_plot =
     register_command("plot", "Draw the metrics of one or several runs", std::make_unique<Plot>());
 
 }  // namespace

@@ -31,7 +31,7 @@ class Plugins : public Command {
   DeviceFlags device_;
 };
 
-const bool registered =
+const bool has_plugins =
     register_command("plugins", "List the plugins, or run the conformance suite on one",
                      std::make_unique<Plugins>());
 

@@ -128,7 +128,7 @@ class Run : public Command {
   bool profile_ = false;
 };
 
-const bool registered = register_command("run", "Train", std::make_unique<Run>());
+const bool has_run = register_command("run", "Train", std::make_unique<Run>());
 
 }  // namespace
 }  // namespace sx::cli

@@ -105,7 +105,7 @@ class Sample : public Command {
   bool profile_ = false;
 };
 
-const bool registered = register_command("sample", "Generate text", std::make_unique<Sample>());
+const bool has_sample = register_command("sample", "Generate text", std::make_unique<Sample>());
 
 }  // namespace
 }  // namespace sx::cli

@@ -40,8 +40,8 @@ class Test : public Command {
   std::string weights_;
 };
 
-const bool registered = register_command("test", "Report the eval/ metrics of stored weights",
-                                         std::make_unique<Test>());
+const bool has_test = register_command("test", "Report the eval/ metrics of stored weights",
+                                       std::make_unique<Test>());
 
 }  // namespace
 }  // namespace sx::cli

@@ -16,7 +16,7 @@ class Verify : public Command {
   std::string folder_;
 };
 
-const bool registered = register_command("verify", "Check a bundle's files against its manifest",
+const bool has_verify = register_command("verify", "Check a bundle's files against its manifest",
                                          std::make_unique<Verify>());
 
 }  // namespace

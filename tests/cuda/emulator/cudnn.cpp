@@ -256,7 +256,7 @@ size_t size_of(cudnnBackendAttributeType_t kind) {
   return is_wide ? 8 : 4;
 }
 
-std::string refusal;
+std::string last_error;
 
 }  // namespace
 
@@ -268,7 +268,7 @@ struct cudnnContext {
 size_t cudnnGetVersion() { return CUDNN_VERSION; }
 const char* cudnnGetErrorString(cudnnStatus_t) { return "an emulated error"; }
 void cudnnGetLastErrorString(char* message, size_t size) {
-  message[refusal.copy(message, size - 1)] = '\0';
+  message[last_error.copy(message, size - 1)] = '\0';
 }
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
@@ -332,7 +332,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     });
     return CUDNN_STATUS_SUCCESS;
   } catch (const Violation& violation) {
-    refusal = violation.what();
+    last_error = violation.what();
     return CUDNN_STATUS_BAD_PARAM;
   }
 }

@@ -38,7 +38,7 @@ struct OwnStack {
 };
 
 // The last accesses to a byte of shared memory. A phase lasts from one barrier to the next.
-struct Mark {
+struct LastAccess {
   uint64_t write_phase, read_phase;
   unsigned writer, reader;
 };
@@ -48,7 +48,7 @@ std::array<Thread, 1024> pool;
 std::array<uint64_t, warp_size> exchanged;
 const Kernel* running;
 std::exception_ptr failure;
-std::vector<Mark> marks;
+std::vector<LastAccess> marks;
 uint64_t phase, first_phase;  // the second of the block
 uint32_t block, first_block;  // the second of the launch
 
@@ -104,7 +104,7 @@ void run_block(unsigned threads, const void* parameter) {
   }
 }
 
-void note_shared_access(Mark& mark, bool is_write) {
+void note_shared_access(LastAccess& mark, bool is_write) {
   const unsigned self = threadIdx.x;
   const bool was_written = mark.write_phase == phase && mark.writer != self;
   const bool was_read = mark.read_phase == phase && mark.reader != self;
@@ -127,7 +127,7 @@ void note_access(const void* address, size_t bytes, bool is_write) {
   if (!is_shared) return note_global_access(address, bytes, is_write, block, first_block);
   const auto at = size_t(static_cast<const std::byte*>(address) - running->shared_begin);
   require(at + bytes <= marks.size(), "an access is outside shared memory");
-  for (Mark& mark : std::span(marks).subspan(at, bytes)) note_shared_access(mark, is_write);
+  for (LastAccess& mark : std::span(marks).subspan(at, bytes)) note_shared_access(mark, is_write);
 }
 
 }  // namespace
