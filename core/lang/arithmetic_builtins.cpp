@@ -114,6 +114,7 @@ Value divide(Interpreter& interpreter, Values values) {
 // Small whole powers are products: exact for integers, and cheaper than SX_POW.
 Value power(Interpreter& interpreter, Values values) {
   const auto* exponent = values[1].get_if<int64_t>();
+  if (exponent != nullptr && *exponent == 0 && values[0].is<int64_t>()) return int64_t{1};
   const int64_t most_factors = values[0].is<int64_t>() ? 63 : 4;
   if (exponent != nullptr && *exponent > 0 && *exponent <= most_factors) {
     return from_left<SX_MUL>(interpreter, std::vector<Value>(*exponent, values[0]));
