@@ -6,6 +6,14 @@ namespace sx::cpu {
 
 using namespace backend;
 
+namespace {
+
+Value both(const std::optional<Value>& first, const Value& second) {
+  return first ? *first & second : second;
+}
+
+}  // namespace
+
 Scope::Scope(Function& function, const Exprs& exprs, const Value& arguments)
     : function_(&function), exprs_(&exprs), arguments_(arguments) {
   for (const Expr& each : exprs) {
@@ -37,22 +45,38 @@ void Scope::each(ExprId variable, const Range& range, const Body& body) {
 void Scope::each_vector(ExprId variable, const Range& range, int lanes, const Body& body) {
   hoist();
   const Interior interior = find_interior(variable, lanes);
-  const auto write = [&](const Value& at, int active, std::span<const ExprId> holding) {
-    Scope inner = *this;
-    for (const ExprId guard : holding)
-      inner.values_.emplace(guard, function_->constant(Scalar::i1, 1));
-    inner.lane_variable_ = variable;
-    inner.first_lane_ = at;
-    inner.lanes_ = {lanes, active};
-    inner.bind(variable, function_->ramp(Scalar::i64, lanes, 1) + at);
-    body(inner, at);
-  };
   function_->steps(range, lanes, [&](const Value& at, int active) {
-    if (interior.guards.empty() || active < lanes) return write(at, active, {});
-    const Value is_inside = (interior.begin <= at) & (at <= interior.end - lanes);
-    function_->when(is_inside, [&] { write(at, active, interior.guards); });
-    function_->when(!is_inside, [&] { write(at, active, {}); });
+    Scope general = *this;
+    general.lane_variable_ = variable;
+    general.first_lane_ = at;
+    general.lanes_ = {lanes, active};
+    general.bind(variable, function_->ramp(Scalar::i64, lanes, 1) + at);
+    Scope usual = general;
+    std::optional<Value> is_usual = usual.assume_no_wrap();
+    if (!interior.guards.empty() && active == lanes) {
+      for (const ExprId guard : interior.guards)
+        usual.values_.emplace(guard, function_->constant(Scalar::i1, 1));
+      is_usual = both(is_usual, (interior.begin <= at) & (at <= interior.end - lanes));
+    }
+    if (!is_usual) return body(general, at);
+    function_->when(*is_usual, [&] { body(usual, at); });
+    function_->when(!*is_usual, [&] { body(general, at); });
   });
+}
+
+// Most vectors lie within one long run of a remainder, where loads need not gather.
+std::optional<Value> Scope::assume_no_wrap() {
+  std::optional<Value> holds;
+  for (ExprId id = 0; id < ExprId(exprs_->size()); ++id) {
+    const Expr& it = expr(id);
+    const bool is_long_run = it.kind == Kind::remainder && it.number >= lanes_.count * 3 / 2;
+    if (!is_long_run || (it.unknowns & ~bound_) != 0 || stride(id) || stride(it.index) != 1)
+      continue;
+    unwrapped_.emplace(it.index, it.number);
+    const Value has_not_strayed = 0 <= first_position(it.index);
+    holds = both(holds, has_not_strayed & (first_lane(id) <= it.number - lanes_.active));
+  }
+  return holds;
 }
 
 Scope::Interior Scope::find_interior(ExprId variable, int lanes) const {
@@ -100,7 +124,11 @@ bool Scope::is_aligned(const Index& index) const {
          std::ranges::all_of(index.factors, [&](const auto& term) {
            const auto [id, factor] = term;
            if (stride(id) == 0) return factor % lanes_.count == 0;
-           return factor == 1 && (id == lane_variable_ || is_aligned(expr(id).index));
+           const Expr& atom = expr(id);
+           const bool stays_aligned =
+               atom.kind != Kind::remainder || atom.number % lanes_.count == 0;
+           return factor == 1 &&
+                  (id == lane_variable_ || (stays_aligned && is_aligned(atom.index)));
          });
 }
 
@@ -111,7 +139,8 @@ std::optional<int64_t> Scope::stride(ExprId atom) const {
   if (it.kind == Kind::bounded) return stride(it.index);
   if (it.kind != Kind::quotient && it.kind != Kind::remainder) return std::nullopt;
   if (stride(it.index) == 0) return 0;
-  if (it.number % lanes_.count != 0 || !is_aligned(it.index)) return std::nullopt;
+  const bool never_wraps = it.number % lanes_.count == 0 && is_aligned(it.index);
+  if (!never_wraps && !unwrapped_.contains({it.index, it.number})) return std::nullopt;
   return it.kind == Kind::remainder ? 1 : 0;
 }
 
@@ -160,9 +189,7 @@ Value Scope::position(const Index& index, Scalar scalar) {
 Value Scope::load(const Expr& expr) {
   const Scalar scalar = memory_scalar(expr.dtype);
   std::optional<Value> allowed;
-  for (const ExprId guard : expr.operands) {
-    allowed = allowed ? *allowed & (*this)[guard] : (*this)[guard];
-  }
+  for (const ExprId guard : expr.operands) allowed = both(allowed, (*this)[guard]);
   const Value base = argument(expr.number);
   const std::optional<int64_t> step = stride(expr.index);
   if ((step == 0 || step == 1) && (!allowed || allowed->lanes == 0)) {

@@ -1,6 +1,8 @@
 // Evaluates a kernel's expressions at one place in its loops. A copy is an inner scope.
 #pragma once
 
+#include <set>
+
 #include "backends/common/kernel.hpp"
 #include "backends/cpu/codegen/function.hpp"
 
@@ -42,6 +44,7 @@ class Scope {
   };
 
   Interior find_interior(ExprId variable, int lanes) const;
+  std::optional<Value> assume_no_wrap();  // and give the condition under which that is true
   void hoist();
   Value compute(ExprId id);
   Value load(const backend::Expr& expr);
@@ -65,6 +68,7 @@ class Scope {
   ExprId lane_variable_ = -1;
   Value first_lane_;
   Lanes lanes_;
+  std::set<std::pair<backend::Index, int64_t>> unwrapped_;  // indices, and their divisors
 };
 
 }  // namespace sx::cpu

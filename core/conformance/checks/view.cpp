@@ -56,6 +56,9 @@ void padding_is_zero_whatever_it_surrounds(const Target& device) {
   c.expect("sliced", c.slice(padded, {0, 10}, {3, 9}));
   c.expect("only padding", c.slice(padded, {6, 0}, {2, 19}));
   c.expect("reshaped", c.reshape(padded, {4, 38}));
+  const Id line = c.reshape(c.slice(padded, {0, 0}, {7, 17}), {119});
+  for (const int64_t start : {1, 3, 6, 13})
+    c.expect("in a line, from " + std::to_string(start), c.pad(line, {start}, {137}));
   c.expect("reduced", c.reduce(SX_MAX, -padded, {8, 1}));
   c.expect("joined",
            c.term(c.pad(x, {0, 0}, {5, 32})) + c.term(c.pad(c.small({5, 17}), {0, 15}, {5, 32})));
