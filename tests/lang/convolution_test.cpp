@@ -46,7 +46,8 @@ TEST(Convolution, ValuesAndGradientsMatchThePlainSum) {
        {Case{"3 4 3 3", "1 1", "1 1", "1 1", 1}, Case{"2 4 1 1", "1 1", "0 0", "1 1", 1},
         Case{"2 4 1 1", "2 9", "2 0", "8 1", 1}, Case{"6 2 3 2", "2 3", "1 2", "1 1", 2},
         Case{"8 1 2 3", "1 2", "3 0", "3 2", 4}, Case{"2 4 2 2", "2 2", "0 0", "1 1", 1},
-        Case{"1 4 7 6", "3 1", "0 0", "1 1", 1}}) {
+        Case{"1 4 7 6", "3 1", "0 0", "1 1", 1}, Case{"4 1 3 2", "1 1", "1 0", "1 2", 4},
+        Case{"4 1 2 3", "2 3", "1 2", "2 1", 4}}) {
     expect_values({{fmt::format("(differences (digits [2 4 7 6] 3) (digits [{}] 2) :stride [{}] "
                                 ":padding [{}] :dilation [{}] :groups {})",
                                 weight, stride, padding, dilation, groups),
