@@ -36,7 +36,9 @@ Steps = list[tuple[float, float]]  # each one's loss, and the time at which it e
 
 def output_of(*command: object) -> str:
     words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | KEEP_MEMORY)
+    done = subprocess.run(
+        words, capture_output=True, errors="replace", env=os.environ | KEEP_MEMORY
+    )
     if done.returncode:
         sys.exit(f"{done.stderr[-2000:]}\nfailed: {' '.join(words)}")
     return done.stdout
