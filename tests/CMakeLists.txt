@@ -6,6 +6,8 @@ if(NOT SEXPGPU_CPU)
   return()
 endif()
 
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-layers)
+
 add_subdirectory(support)
 add_subdirectory(sdk)
 add_subdirectory(ir)

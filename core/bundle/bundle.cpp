@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/bundle/destination.hpp"
 #include "core/bundle/inputs.hpp"
 #include "core/bundle/launcher.hpp"
@@ -40,9 +40,8 @@ Result gather(const Options& options) {
              options);
 
   // The device and the sinks are chosen on the other machine.
-  result.devices = options.device
-                       ? std::vector{options.device->substr(0, options.device->find(':'))}
-                       : plugins.backend_names();
+  result.devices =
+      options.device ? std::vector{split_at_colon(*options.device).first} : plugins.backend_names();
   for (const std::string& name : result.devices) plugins.backend(name);
   for (const std::string& name : plugins.sink_names()) plugins.sink(name);
   for (const auto& [place, path] : plugins.files()) {

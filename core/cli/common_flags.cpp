@@ -1,5 +1,6 @@
 #include "core/cli/common_flags.hpp"
 
+#include "core/base/text.hpp"
 #include "core/cli/environment.hpp"
 #include "support/resources.hpp"
 
@@ -49,11 +50,6 @@ host::DeviceOptions DeviceFlags::options() const {
 void declare_memory_limit(Flags& flags, std::optional<int64_t>& bytes) {
   flags.size("--memory-limit", bytes,
              "Recompute activations until a step fits in this, such as 8G");
-}
-
-std::pair<std::string, std::string> split_at_colon(const std::string& text) {
-  const size_t colon = text.find(':');
-  return {text.substr(0, colon), colon == std::string::npos ? "" : text.substr(colon + 1)};
 }
 
 }  // namespace sx::cli

@@ -44,7 +44,4 @@ struct DeviceFlags {
 
 void declare_memory_limit(Flags& flags, std::optional<int64_t>& bytes);
 
-// "cuda:1" is ("cuda", "1"), and "cpu" is ("cpu", "").
-std::pair<std::string, std::string> split_at_colon(const std::string& text);
-
 }  // namespace sx::cli

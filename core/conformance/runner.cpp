@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "core/base/text.hpp"
 #include "core/host/plugins.hpp"
 
 namespace sx::conformance {
@@ -53,12 +54,11 @@ Array make_array(const Type& type, const std::vector<double>& values) {
 
 host::Backend find_backend(const std::string& device) {
   static host::Plugins plugins({});
-  return plugins.backend(device.substr(0, device.find(':')));
+  return plugins.backend(split_at_colon(device).first);
 }
 
 Target::Target(const std::string& device) : backend(find_backend(device)) {
-  if (const size_t colon = device.find(':'); colon != std::string::npos)
-    options.target = device.substr(colon + 1);
+  options.target = split_at_colon(device).second;
   if (const char* cache = std::getenv("SEXPGPU_CACHE")) options.cache_folder = cache;
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/base/suggest.hpp"
 #include "core/experiment/loaders.hpp"
-#include "core/experiment/records.hpp"
+#include "core/experiment/settings.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/overrides.hpp"
 

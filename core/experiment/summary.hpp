@@ -1,4 +1,4 @@
-// The figures that the reports give, whether as text or as JSON.
+// An experiment's sizes and costs.
 #pragma once
 
 #include "core/experiment/traced.hpp"

@@ -15,6 +15,7 @@ struct Builtin {
 
 std::span<const Builtin> special_forms();
 std::span<const Builtin> list_builtins();
+std::span<const Builtin> text_builtins();
 std::span<const Builtin> arithmetic_builtins();
 std::span<const Builtin> tensor_builtins();
 std::span<const Builtin> transform_builtins();

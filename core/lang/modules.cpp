@@ -85,7 +85,7 @@ Source read_file(const std::string& path) {
 
 void Modules::load_prelude() {
   for (const auto table :
-       {special_forms(), list_builtins(), arithmetic_builtins(), tensor_builtins(),
+       {special_forms(), list_builtins(), text_builtins(), arithmetic_builtins(), tensor_builtins(),
         transform_builtins(), training_builtins(), plugin_builtins()}) {
     std::string usages;
     for (const Builtin& builtin : table) usages += builtin.usage;

@@ -10,6 +10,7 @@
 #include "core/lang/diagnostic.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/operands.hpp"
+#include "core/lang/operator_call.hpp"
 #include "core/lang/trees.hpp"
 
 namespace sx::lang {
@@ -123,6 +124,7 @@ Value graph(Interpreter& interpreter, Values arguments) {
 
 std::span<const Builtin> transform_builtins() {
   static constexpr Builtin table[] = {
+      {"(%call-operator name arguments forward backward)", "See `defop`.", call_operator},
       {"(%value-and-gradient function x)", "See `value-and-grad`.", value_and_gradient},
       {"(%tabulate count function)", "`tabulate` over one axis.", tabulate},
       {"(%loop turns first step)", "`scan` over the turns themselves, which come first.", loop},

@@ -29,7 +29,7 @@ ir::Graph at_one_position(const sx_graph& model) {
 
 }  // namespace
 
-Predictor::Predictor(ir::Graph model, const train::States& weights, int32_t padding)
+Predictor::Predictor(ir::Graph model, const weights::States& weights, int32_t padding)
     : model_(std::move(model)),
       weights_(weights),
       device_(weights.device),

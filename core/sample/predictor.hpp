@@ -1,14 +1,14 @@
 // A language model on a device, asked for one token after another.
 #pragma once
 
-#include "core/train/weights.hpp"
+#include "core/weights/states.hpp"
 
 namespace sx::sample {
 
 class Predictor {
  public:
-  // `model` is from Experiment::link_model, and `weights` are its first inputs.
-  Predictor(ir::Graph model, const train::States& weights, int32_t padding);
+  // `model` is from Experiment::link_language_model, and `weights` are its first inputs.
+  Predictor(ir::Graph model, const weights::States& weights, int32_t padding);
 
   // The logits of what follows `tokens`, until the next call. Each call's tokens must extend the
   // last's. The model sees as many of the latest as it has room for.
@@ -36,7 +36,7 @@ class Predictor {
   void recompute(std::span<const int32_t> tokens);
 
   ir::Graph model_;
-  const train::States& weights_;
+  const weights::States& weights_;
   host::Device& device_;
   int32_t padding_;
   std::vector<float> logits_;

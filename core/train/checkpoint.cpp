@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/train/checksum.hpp"
-#include "core/train/digest.hpp"
+#include "core/base/digest.hpp"
+#include "core/weights/checksum.hpp"
 #include "support/file.hpp"
 #include "support/safetensors.hpp"
 
@@ -19,7 +19,7 @@ struct Contents {
   std::vector<const void*> elements;  // for each state
 };
 
-Contents verify(const support::MappedFile& file, const States& states) {
+Contents verify(const support::MappedFile& file, const weights::States& states) {
   support::Metadata metadata;
   const auto tensors = support::parse_safetensors(file.bytes(), &metadata);
   std::map<std::string, sx_array> arrays;
@@ -38,7 +38,7 @@ Contents verify(const support::MappedFile& file, const States& states) {
     }
     contents.elements.push_back(stored->second.elements);
   }
-  verify_checksum(file, tensors);
+  weights::verify_checksum(file, tensors);
 
   contents.bookmark = {
       {std::stoll(metadata["step"]), std::stoll(metadata["records"]), std::stod(metadata["loss"])},
@@ -48,10 +48,11 @@ Contents verify(const support::MappedFile& file, const States& states) {
 
 }  // namespace
 
-void save_checkpoint(const fs::path& path, const States& states, const Bookmark& bookmark) {
+void save_checkpoint(const fs::path& path, const weights::States& states,
+                     const Bookmark& bookmark) {
   std::vector<std::pair<std::string, Type>> tensors;
   for (const experiment::State& state : states.list) tensors.emplace_back(state.name, state.type);
-  tensors.emplace_back(checksum_name, Type(SX_U8, {checksum_bytes}));
+  tensors.emplace_back(weights::checksum_name, Type(SX_U8, {weights::checksum_bytes}));
   const Result& result = bookmark.result;
   const std::string header =
       support::safetensors_header(tensors, {{"checkpoint", version},
@@ -75,11 +76,11 @@ void save_checkpoint(const fs::path& path, const States& states, const Bookmark&
     write({elements.data(), size});
   }
   const uint64_t checksum = digest.value();
-  file.write({reinterpret_cast<const char*>(&checksum), checksum_bytes});
+  file.write({reinterpret_cast<const char*>(&checksum), weights::checksum_bytes});
   file.commit();
 }
 
-Bookmark load_checkpoint(const fs::path& path, const States& states) {
+Bookmark load_checkpoint(const fs::path& path, const weights::States& states) {
   const support::MappedFile file(path);
   Contents contents;
   try {

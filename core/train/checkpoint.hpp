@@ -3,7 +3,7 @@
 
 #include "core/base/error.hpp"
 #include "core/train/metrics.hpp"
-#include "core/train/weights.hpp"
+#include "core/weights/states.hpp"
 
 namespace sx::train {
 
@@ -17,10 +17,10 @@ struct DamagedCheckpoint : Error {
 };
 
 // The file appears whole or not at all.
-void save_checkpoint(const std::filesystem::path& path, const States& states,
+void save_checkpoint(const std::filesystem::path& path, const weights::States& states,
                      const Bookmark& bookmark);
 
 // Loads nothing, and throws a DamagedCheckpoint, unless the file is sound and is for these states.
-Bookmark load_checkpoint(const std::filesystem::path& path, const States& states);
+Bookmark load_checkpoint(const std::filesystem::path& path, const weights::States& states);
 
 }  // namespace sx::train

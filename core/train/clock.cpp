@@ -1,5 +1,7 @@
 #include "core/train/clock.hpp"
 
+#include <fmt/core.h>
+
 #include <chrono>
 #include <ctime>
 
@@ -22,6 +24,14 @@ double elapsed_seconds() {
 void Phases::finish(const std::string& name) {
   const double now = elapsed_seconds();
   seconds_.emplace_back(name, now - std::exchange(last_end_, now));
+}
+
+std::string Phases::table() const {
+  std::string text = fmt::format("{:>10}  phase\n", "ms");
+  for (const auto& [name, seconds] : seconds_) {
+    text += fmt::format("{:10.2f}  {}\n", seconds * 1e3, name);
+  }
+  return text;
 }
 
 }  // namespace sx::train

@@ -15,7 +15,7 @@ class Phases {
   // Charges the time since the last call, or since the process started, to `name`.
   void finish(const std::string& name);
 
-  const std::vector<std::pair<std::string, double>>& seconds() const { return seconds_; }
+  std::string table() const;
 
  private:
   std::vector<std::pair<std::string, double>> seconds_;

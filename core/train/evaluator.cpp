@@ -23,7 +23,7 @@ Evaluator::Evaluator(experiment::Experiment& experiment, host::Plugins& plugins,
   loader_.take_share({group.size(), group.rank(), loader_.spec().batch_size});
 }
 
-std::optional<Metrics> Evaluator::evaluate(const States& states, int64_t step) {
+std::optional<Metrics> Evaluator::evaluate(const weights::States& states, int64_t step) {
   const std::vector<std::string>& names = experiment_.traced().evaluation->metrics;
   std::vector<double> totals(2 * names.size());  // a sum and a weight for each metric
   Runner* runner = nullptr;
@@ -58,7 +58,7 @@ std::optional<Metrics> Evaluator::evaluate(const States& states, int64_t step) {
   return means;
 }
 
-Runner& Evaluator::runner_for(const States& states, int64_t records) {
+Runner& Evaluator::runner_for(const weights::States& states, int64_t records) {
   if (!runners_.contains(records)) {
     runners_.try_emplace(records, experiment_.link_evaluation(records), Runner::Kind::evaluation,
                          states, experiment_.settings().seed, 1);

@@ -19,10 +19,10 @@ class Evaluator {
 
   // The means over every record, or nothing if a signal asks to stop first. `states` must be the
   // same in every call, and outlive this.
-  std::optional<Metrics> evaluate(const States& states, int64_t step);
+  std::optional<Metrics> evaluate(const weights::States& states, int64_t step);
 
  private:
-  Runner& runner_for(const States& states, int64_t records);
+  Runner& runner_for(const weights::States& states, int64_t records);
 
   experiment::Experiment& experiment_;
   ranks::Group& group_;

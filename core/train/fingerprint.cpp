@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include "core/train/digest.hpp"
+#include "core/base/digest.hpp"
 #include "support/file.hpp"
 
 namespace sx::train {

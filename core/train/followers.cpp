@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/train/digest.hpp"
+#include "core/base/digest.hpp"
 
 namespace sx::train {
 
@@ -26,7 +26,7 @@ void expect_one_run(ranks::Group& group, const Manifest& manifest,
   }
 }
 
-void follow_leader(ranks::Group& group, const States& states, Bookmark& bookmark) {
+void follow_leader(ranks::Group& group, const weights::States& states, Bookmark& bookmark) {
   if (group.size() == 1) return;
   std::string& position = bookmark.data_position;
   const std::vector<int64_t> numbers =

@@ -13,6 +13,6 @@ void expect_one_run(ranks::Group& group, const Manifest& manifest,
                     const experiment::Program& share);
 
 // Gives every rank the leader's states and bookmark.
-void follow_leader(ranks::Group& group, const States& states, Bookmark& bookmark);
+void follow_leader(ranks::Group& group, const weights::States& states, Bookmark& bookmark);
 
 }  // namespace sx::train

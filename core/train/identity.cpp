@@ -4,11 +4,11 @@
 
 #include <set>
 
+#include "core/base/digest.hpp"
+#include "core/base/text.hpp"
 #include "core/data/describe.hpp"
 #include "core/experiment/summary.hpp"
 #include "core/train/clock.hpp"
-#include "core/train/digest.hpp"
-#include "core/train/manifest.hpp"
 #include "core/train/signals.hpp"
 
 namespace sx::train {
@@ -22,12 +22,12 @@ constexpr const char* rest_of_step = "the optimizer or its schedule";
 std::string words(const data::LoaderSpec& loader) {
   std::string text = describe(loader);
   for (const data::FieldSpec& field : loader.fields) text += "; " + describe(field);
-  return as_stored(text);
+  return as_valid_utf8(text);
 }
 
 std::string words(const experiment::PartialLoad& partial) {
   if (partial.left_out.empty()) return partial.takes_what_fits ? "true" : "nil";
-  return as_stored(fmt::format("[{}]", fmt::join(partial.left_out, " ")));
+  return as_valid_utf8(fmt::format("[{}]", fmt::join(partial.left_out, " ")));
 }
 
 std::string part(const std::map<std::string, std::string>& parts, const std::string& name) {
@@ -72,7 +72,7 @@ Identity identify(experiment::Experiment& experiment, const experiment::Settings
   std::string optimizers;
   for (const experiment::Group& group : traced.groups)
     optimizers += (optimizers.empty() ? "" : ", ") + describe(group);
-  identity.settings["optimizer"] = as_stored(optimizers);
+  identity.settings["optimizer"] = as_valid_utf8(optimizers);
 
   Digest states;
   for (const experiment::State& state : experiment.states()) {

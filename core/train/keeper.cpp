@@ -98,7 +98,7 @@ std::optional<Result> Keeper::finished() const {
   return earlier_->result;
 }
 
-std::optional<Bookmark> Keeper::resume(const States& states) {
+std::optional<Bookmark> Keeper::resume(const weights::States& states) {
   if (earlier_ == nullptr) return std::nullopt;
   const std::vector<int64_t> steps = folder_->checkpoints();
   for (const int64_t step : steps) {
@@ -150,7 +150,7 @@ bool Keeper::is_checkpoint_due(int64_t step, double now) const {
          (every > 0 ? step % every == 0 : now - saved_at_ >= seconds_between_checkpoints);
 }
 
-void Keeper::checkpoint(const States& states, const Result& result, data::Loader& loader) {
+void Keeper::checkpoint(const weights::States& states, const Result& result, data::Loader& loader) {
   if (result.steps == saved_step_) return;
   log_->sync();  // first, so that no checkpoint is ever ahead of the log
   save_checkpoint(folder_->checkpoint_path(result.steps), states,
@@ -168,11 +168,12 @@ void Keeper::checkpoint(const States& states, const Result& result, data::Loader
   saved_at_ = elapsed_seconds();
 }
 
-void Keeper::end(Status status, const States& states, const Result& result, data::Loader& loader) {
+void Keeper::end(Status status, const weights::States& states, const Result& result,
+                 data::Loader& loader) {
   if (result.steps == 0) return;
   if (folder_) {
     checkpoint(states, result, loader);
-    save_weights(folder_->weights_path(), states);
+    weights::save_weights(folder_->weights_path(), states);
     log_->sync();
   }
   // Before the run is marked finished, since nothing is written again after that.

@@ -21,7 +21,7 @@ class Keeper {
   std::optional<Result> finished() const;
 
   // Loads the latest sound checkpoint, if the run has any.
-  std::optional<Bookmark> resume(const States& states);
+  std::optional<Bookmark> resume(const weights::States& states);
 
   void begin();
 
@@ -29,10 +29,11 @@ class Keeper {
   void write(int64_t step, const Metrics& metrics, double now) { sinks_.write(step, metrics, now); }
 
   bool is_checkpoint_due(int64_t step, double now) const;
-  void checkpoint(const States& states, const Result& result, data::Loader& loader);
+  void checkpoint(const weights::States& states, const Result& result, data::Loader& loader);
 
   // Saves all that is not yet saved.
-  void end(Status status, const States& states, const Result& result, data::Loader& loader);
+  void end(Status status, const weights::States& states, const Result& result,
+           data::Loader& loader);
 
   // For a failure that leaves nothing fit to save.
   void abandon();

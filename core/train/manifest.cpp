@@ -16,10 +16,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, settings, graphs, data, weights)
 
 namespace {
 
-std::string dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace);
-}
-
 Json settings_json(const experiment::Settings& settings) {
   return {{"steps", settings.steps},
           {"microbatches", settings.microbatches},
@@ -62,7 +58,7 @@ std::string to_json(const Manifest& manifest) {
       {"status", manifest.status},
       {"result", result_json(manifest.result)},
       {"identity", nlohmann::json(manifest.identity)}};
-  return dump(json) + '\n';
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 std::optional<Manifest> parse_manifest(std::string_view text) {
@@ -81,7 +77,5 @@ std::optional<Manifest> parse_manifest(std::string_view text) {
     return std::nullopt;
   }
 }
-
-std::string as_stored(const std::string& text) { return Json::parse(dump(text)); }
 
 }  // namespace sx::train

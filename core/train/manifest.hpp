@@ -25,7 +25,4 @@ std::string to_json(const Manifest& manifest);
 // Reads only what resuming needs. Nothing if the text is not a run's.
 std::optional<Manifest> parse_manifest(std::string_view text);
 
-// `text` as it would be read back, since JSON holds only valid UTF-8.
-std::string as_stored(const std::string& text);
-
 }  // namespace sx::train

@@ -65,7 +65,7 @@ class Run {
     phases_.finish("open the device");
     check_capacity(experiment_, device, 0);
     check_evaluation_fits(experiment_, device, backend, options_.device);
-    const States& states = states_.emplace(device, experiment_.states());
+    const weights::States& states = states_.emplace(device, experiment_.states());
     Bookmark bookmark = group_.is_leader() ? resume_or_initialize(states) : Bookmark{};
     follow_leader(group_, states, bookmark);
     if (options_.changed_data) {
@@ -96,7 +96,7 @@ class Run {
   }
 
  private:
-  Bookmark resume_or_initialize(const States& states) {
+  Bookmark resume_or_initialize(const weights::States& states) {
     if (std::optional<Bookmark> bookmark = keeper_->resume(states)) return *bookmark;
     const std::string note = initialize(experiment_, states, settings_.weights);
     if (!note.empty()) progress_.note(note);
@@ -292,7 +292,7 @@ class Run {
   data::Loader train_loader_;
   std::optional<Keeper> keeper_;
   std::optional<host::Device> device_;  // before all that has buffers on it
-  std::optional<States> states_;
+  std::optional<weights::States> states_;
   std::optional<Trainer> trainer_;
   std::optional<Evaluator> evaluator_;
   Metrics evaluation_;

@@ -12,8 +12,8 @@ enum Argument { seed_argument, step_argument, first_field };
 
 }  // namespace
 
-Runner::Runner(const experiment::Program& program, Kind kind, const States& states, int64_t seed,
-               int64_t turns, int64_t working_limit)
+Runner::Runner(const experiment::Program& program, Kind kind, const weights::States& states,
+               int64_t seed, int64_t turns, int64_t working_limit)
     : device_(states.device), kind_(kind), turns_(turns) {
   const sx_graph& graph = *program.graph;
   const auto allocate = [&](Id id) { return device_.allocate(size_t(type_at(graph, id).bytes())); };

@@ -6,7 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/data/source.hpp"
-#include "core/train/weights.hpp"
+#include "core/weights/states.hpp"
 
 namespace sx::train {
 
@@ -27,7 +27,7 @@ class Runner {
   enum class Kind { training, evaluation };
 
   // A batch is run as `turns` equal microbatches.
-  Runner(const experiment::Program& program, Kind kind, const States& states, int64_t seed,
+  Runner(const experiment::Program& program, Kind kind, const weights::States& states, int64_t seed,
          int64_t turns, int64_t working_limit = 0);
 
   // For a rank's share of a step: the number of its first microbatch.

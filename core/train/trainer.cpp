@@ -9,7 +9,7 @@
 namespace sx::train {
 namespace {
 
-void compute_first_values(experiment::Experiment& experiment, const States& states,
+void compute_first_values(experiment::Experiment& experiment, const weights::States& states,
                           bool with_parameters) {
   std::vector<void*> outputs;
   for (size_t i = 0; i < states.list.size(); ++i) {
@@ -30,21 +30,21 @@ void compute_first_values(experiment::Experiment& experiment, const States& stat
 
 }  // namespace
 
-std::string initialize(experiment::Experiment& experiment, const States& states,
+std::string initialize(experiment::Experiment& experiment, const weights::States& states,
                        const std::optional<std::filesystem::path>& weights) {
   if (!weights) {
     compute_first_values(experiment, states, true);
     return "";
   }
-  StoredWeights stored(*weights, experiment, experiment.settings().partial);
+  weights::StoredWeights stored(*weights, experiment, experiment.settings().partial);
   const std::string& left_out = stored.left_out();
   compute_first_values(experiment, states, !left_out.empty());
-  load_weights(stored, states);
+  weights::load_weights(stored, states);
   return left_out.empty() ? "" : fmt::format("loaded part of {}:{}", weights->string(), left_out);
 }
 
 Trainer::Trainer(const experiment::Program& step, const experiment::Settings& settings,
-                 const States& states, data::Loader& loader, ranks::Group& group,
+                 const weights::States& states, data::Loader& loader, ranks::Group& group,
                  int64_t working_limit, Result done)
     : runner_(step, Runner::Kind::training, states, settings.seed,
               settings.microbatches / group.size(), working_limit),

@@ -10,7 +10,7 @@ namespace sx::train {
 
 // Gives the states their first values; the parameters take theirs from `weights` if there are any.
 // Returns a note on what a partial load left out, or "".
-std::string initialize(experiment::Experiment& experiment, const States& states,
+std::string initialize(experiment::Experiment& experiment, const weights::States& states,
                        const std::optional<std::filesystem::path>& weights);
 
 class Trainer {
@@ -18,8 +18,8 @@ class Trainer {
   // Goes on from `done`. `working_limit` is as in sx_program. In a launched group, `step` and
   // `loader` are this rank's share.
   Trainer(const experiment::Program& step, const experiment::Settings& settings,
-          const States& states, data::Loader& loader, ranks::Group& group, int64_t working_limit,
-          Result done);
+          const weights::States& states, data::Loader& loader, ranks::Group& group,
+          int64_t working_limit, Result done);
 
   // The number of the latest step to start.
   int64_t started() const { return result_.steps + int64_t(runner_.under_way()); }

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/experiment/report.hpp"
+#include "core/report/explanation.hpp"
 #include "tests/experiment/training.hpp"
 #include "tests/lang/snapshots.hpp"
 
@@ -36,17 +36,18 @@ minimal.sx:12:50: note: 15 comes from this slice
 TEST_F(Experiments, Reports) {
   Experiment experiment = load(quickstart);
   const experiment::Program step = experiment.link_step();
-  EXPECT_EQ(check_text(experiment), "ok: 32 parameters, 65 graphs, 20 steps\n");
-  EXPECT_THAT(check_json(experiment), HasSubstr(R"("graphs": 65)"));
-  EXPECT_THAT(explain_text(experiment, step, 0), HasSubstr("blocks.1.attn.q.weight"));
-  EXPECT_THAT(explain_text(experiment, step, 0), HasSubstr("update/blocks.*.attn.q.weight"));
+  EXPECT_EQ(report::check_text(experiment), "ok: 32 parameters, 65 graphs, 20 steps\n");
+  EXPECT_THAT(report::check_json(experiment), HasSubstr(R"("graphs": 65)"));
+  EXPECT_THAT(report::explain_text(experiment, step, 0), HasSubstr("blocks.1.attn.q.weight"));
+  EXPECT_THAT(report::explain_text(experiment, step, 0),
+              HasSubstr("update/blocks.*.attn.q.weight"));
   const int64_t total = 1000 + 4 * 27392 + 2 * 4 * 17 * 4;
-  EXPECT_THAT(explain_json(experiment, step, 1000),
+  EXPECT_THAT(report::explain_json(experiment, step, 1000),
               HasSubstr("\"total\": " + std::to_string(total)));
-  EXPECT_THAT(explain_graph(experiment, "gradient", false),
+  EXPECT_THAT(report::explain_graph(experiment, "gradient", false),
               HasSubstr("sexpgpu/nn:attention-backward"));
-  EXPECT_THAT(explain_graph(experiment, "step", true), HasSubstr("digraph"));
-  EXPECT_EQ(failure_of([&] { explain_graph(experiment, "gradeint", false); }),
+  EXPECT_THAT(report::explain_graph(experiment, "step", true), HasSubstr("digraph"));
+  EXPECT_EQ(failure_of([&] { report::explain_graph(experiment, "gradeint", false); }),
             "there is no graph `gradeint`; did you mean `gradient`?");
 }
 

@@ -1,5 +1,5 @@
 // Layers that behave differently in training, and the drawing of a model.
-#include "core/experiment/drawing.hpp"
+#include "core/report/drawing.hpp"
 #include "tests/experiment/training.hpp"
 
 namespace sx::test {
@@ -94,7 +94,7 @@ TEST_F(Experiments, AreDrawnByLayer) {
   Experiment experiment = load(R"(
     (deflayer residual () ((inner [(linear 1 1)])) (lambda (x) (+ x (relu ((first inner) x)))))
     (defvar model (sequential (residual) tanh)))");
-  const std::string drawing = draw_model(experiment);
+  const std::string drawing = report::draw_model(experiment);
   EXPECT_THAT(drawing, HasSubstr(R"(
   subgraph cluster_3 {
   label="0: residual";

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <sstream>
 
-#include "core/experiment/report.hpp"
 #include "core/experiment/summary.hpp"
 #include "core/ir/builder.hpp"
+#include "core/report/explanation.hpp"
 #include "tests/experiment/training.hpp"
 
 namespace sx::test {
@@ -69,7 +69,7 @@ TEST_F(Recipes, ExplainShowsEachParametersGroup) {
                               (group (adamw :lr 0.25) :layer :embedding)
                               (group (adamw) :rank [1 2]))))");
   const experiment::Program step = experiment.link_step();
-  EXPECT_THAT(explain_text(experiment, step, 0),
+  EXPECT_THAT(report::explain_text(experiment, step, 0),
               AllOf(ContainsRegex("blocks.0.attn.q.weight +f32.8 8. +frozen\n"),
                     ContainsRegex("blocks.1.attn.k.weight +f32.4 8. +muon\n"),
                     ContainsRegex("embed.weight +f32.8 8. +adamw-1\n"),

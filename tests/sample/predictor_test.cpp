@@ -37,7 +37,7 @@ void expect_predictions(const std::string& model_text, bool has_cache, const std
   Experiment experiment = load(on_tokens + "(defvar model " + model_text + ")");
   const ir::Graph model = experiment.link_language_model({}, context);
   host::Device device(find_backend(backend), {});
-  const train::States states(device, experiment.parameters());
+  const weights::States states(device, experiment.parameters());
   Arrays weights;
   int64_t drawn = 0;
   for (const experiment::State& state : states.list) {

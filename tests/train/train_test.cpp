@@ -6,7 +6,7 @@
 #include "core/train/progress.hpp"
 #include "core/train/run_folder.hpp"
 #include "core/train/sinks.hpp"
-#include "core/train/weights.hpp"
+#include "core/weights/states.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace sx::train {
@@ -112,8 +112,8 @@ class Weights : public WithPlugins {
   }
 
   void load(const fs::path& path) {
-    StoredWeights stored(path, {states_.list[0], states_.list[2], states_.list[3]});
-    load_weights(stored, states_);
+    weights::StoredWeights stored(path, {states_.list[0], states_.list[2], states_.list[3]});
+    weights::load_weights(stored, states_);
   }
 
   std::string failure_loading(const std::string& header, const std::string& data) {
@@ -122,11 +122,11 @@ class Weights : public WithPlugins {
   }
 
   host::Device device_{plugins_.backend("interp"), {}};
-  States states_{device_,
-                 {{"a", {SX_F32, {2}}, true},
-                  {"a.moment", {SX_F32, {2}}, false},
-                  {"b", {SX_F32, {1}}, true},
-                  {"c", {SX_F32, {}}, true}}};
+  weights::States states_{device_,
+                          {{"a", {SX_F32, {2}}, true},
+                           {"a.moment", {SX_F32, {2}}, false},
+                           {"b", {SX_F32, {1}}, true},
+                           {"c", {SX_F32, {}}, true}}};
 };
 
 TEST_F(Weights, AnyFloatsLoadAndOnlyParametersAreSaved) {
@@ -136,7 +136,7 @@ TEST_F(Weights, AnyFloatsLoadAndOnlyParametersAreSaved) {
                                        "c": {"dtype": "F64", "shape": [], "data_offsets": [6, 14]}})",
                       bytes_of<uint16_t>({0x3c00, 0xc000, 0x4040}) + bytes_of<double>({0.1})));
   load("w");
-  save_weights("saved", states_);
+  weights::save_weights("saved", states_);
   EXPECT_TRUE(read_file("saved").ends_with(bytes_of<float>({1, -2, 3, 0.1F})));
 
   device_.upload(states_.buffers[0], std::array<float, 2>{}.data(), 8);

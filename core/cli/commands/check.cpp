@@ -1,5 +1,5 @@
 #include "core/cli/common_flags.hpp"
-#include "core/experiment/report.hpp"
+#include "core/report/explanation.hpp"
 
 namespace sx::cli {
 namespace {
@@ -12,7 +12,7 @@ class Check : public Command {
 
   int execute() override {
     const auto [plugins, experiment] = experiment_.load();
-    print(json_ ? check_json(*experiment) : check_text(*experiment));
+    print(json_ ? report::check_json(*experiment) : report::check_text(*experiment));
     return 0;
   }
 

@@ -1,8 +1,8 @@
 #include "core/cli/common_flags.hpp"
-#include "core/cli/kernel_report.hpp"
-#include "core/experiment/drawing.hpp"
-#include "core/experiment/report.hpp"
 #include "core/ranks/sum_kernels.hpp"
+#include "core/report/drawing.hpp"
+#include "core/report/explanation.hpp"
+#include "core/report/kernels.hpp"
 #include "core/train/memory.hpp"
 
 namespace sx::cli {
@@ -35,8 +35,8 @@ class Explain : public Command {
   }
 
   std::string explanation(experiment::Experiment& experiment, host::Plugins& plugins) const {
-    if (graph_) return explain_graph(experiment, *graph_, dot_);
-    if (dot_) return draw_model(experiment);
+    if (graph_) return report::explain_graph(experiment, *graph_, dot_);
+    if (dot_) return report::draw_model(experiment);
     host::Backend backend = plugins.backend(device_.backend());
     if (ranks_) {
       experiment.share_among(*ranks_);
@@ -47,11 +47,11 @@ class Explain : public Command {
                : experiment.link_step();
     const host::Plan plan =
         train::plan_step(experiment, step, backend, device_.options(), memory_limit_, code_);
-    if (kernels_ || code_) return kernels_text(plan);
+    if (kernels_ || code_) return report::kernels_text(plan);
     const int64_t evaluation =
         train::evaluation_bytes(experiment, plugins.backend(device_.backend()), device_.options());
-    return json_ ? explain_json(experiment, step, plan.working_bytes, evaluation)
-                 : explain_text(experiment, step, plan.working_bytes, evaluation);
+    return json_ ? report::explain_json(experiment, step, plan.working_bytes, evaluation)
+                 : report::explain_text(experiment, step, plan.working_bytes, evaluation);
   }
 
   ExperimentFlags experiment_;

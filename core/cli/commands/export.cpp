@@ -1,49 +1,11 @@
-#include <fmt/format.h>
+#include "core/weights/export.hpp"
 
-#include "core/base/error.hpp"
+#include <fmt/core.h>
+
 #include "core/cli/common_flags.hpp"
-#include "core/data/tokenizer.hpp"
-#include "core/train/stored_weights.hpp"
-#include "support/safetensors.hpp"
 
 namespace sx::cli {
 namespace {
-
-namespace fs = std::filesystem;
-using experiment::HuggingFace;
-
-// A parameter that transformers does not know, such as a new head, keeps our name.
-HuggingFace::Tensor stored_as(const HuggingFace& format, const std::string& name) {
-  const auto found = format.tensors.find(name);
-  return found == format.tensors.end() ? HuggingFace::Tensor{name} : found->second;
-}
-
-void write_weights(const fs::path& path, const std::vector<experiment::State>& parameters,
-                   train::StoredWeights& weights, const HuggingFace& format) {
-  std::vector<std::pair<std::string, Type>> header;
-  for (const experiment::State& parameter : parameters) {
-    const auto [name, is_transposed] = stored_as(format, parameter.name);
-    Shape shape = parameter.type.shape();
-    if (is_transposed) std::ranges::reverse(shape);
-    header.emplace_back(name, Type(parameter.type.dtype, shape));
-  }
-  support::AtomicFile file(path);
-  file.write(support::safetensors_header(header));
-  for (const experiment::State& parameter : parameters) {
-    file.write(weights.read(parameter, stored_as(format, parameter.name).is_transposed));
-  }
-  file.commit();
-}
-
-void write_config(const fs::path& path, HuggingFace format) {
-  format.config.merge(format.arithmetic);
-  std::vector<std::string> lines;
-  for (const auto& [key, value] : format.config)
-    lines.push_back(fmt::format("  \"{}\": {}", key, value));
-  support::AtomicFile file(path);
-  file.write(fmt::format("{{\n{}\n}}\n", fmt::join(lines, ",\n")));
-  file.commit();
-}
 
 class Export : public Command {
   void declare(Flags& flags) override {
@@ -54,26 +16,7 @@ class Export : public Command {
 
   int execute() override {
     const auto [plugins, experiment] = experiment_.load();
-    std::optional<HuggingFace> format = experiment->hugging_face();
-    if (!format) {
-      throw Error(
-          "the model has no counterpart in transformers, as `gpt2` and `llama` have; any library "
-          "can read its weights as they are");
-    }
-    const fs::path weights_path = fs::path(out_) / "model.safetensors";
-    const fs::path config_path = fs::path(out_) / "config.json";
-    for (const fs::path& path : {weights_path, config_path}) {
-      if (exists(path))
-        throw Error(path.string() + " already exists; remove it, or export elsewhere");
-    }
-    const auto& tokenizer = experiment->tokenizer();
-    format->config["bos_token_id"] = format->config["eos_token_id"] =
-        tokenizer ? std::to_string(data::Tokenizer(*tokenizer, *plugins).end_of_text()) : "null";
-
-    train::StoredWeights weights(weights_, *experiment);
-    fs::create_directories(out_);
-    write_weights(weights_path, experiment->parameters(), weights, *format);
-    write_config(config_path, *format);
+    weights::export_to_transformers(*experiment, *plugins, weights_, out_);
     print(fmt::format("exported {} parameters to {}\n", experiment->parameters().size(), out_));
     return 0;
   }

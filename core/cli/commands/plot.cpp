@@ -5,8 +5,8 @@
 
 #include "core/base/error.hpp"
 #include "core/base/suggest.hpp"
-#include "core/cli/chart.hpp"
 #include "core/cli/command_line.hpp"
+#include "core/report/chart.hpp"
 #include "core/train/metrics_log.hpp"
 
 namespace sx::cli {
@@ -14,6 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+using report::Chart;
 using Charts = std::map<std::string, Chart>;
 
 Charts read_charts(const std::vector<std::string>& runs) {
@@ -25,7 +26,8 @@ Charts read_charts(const std::vector<std::string>& runs) {
     train::read_metrics(file, [&](int64_t step, const train::Metrics& metrics) {
       for (const auto& [name, value] : metrics) {
         Chart& chart = charts[name];
-        if (chart.curves.empty()) chart = {name, std::vector<std::vector<Point>>(runs.size())};
+        if (chart.curves.empty())
+          chart = {name, std::vector<std::vector<report::Point>>(runs.size())};
         chart.curves[i].push_back({double(step), value});
         has_metrics = true;
       }
@@ -71,7 +73,7 @@ class Plot : public Command {
       charts.push_back(all.at(name));
     }
     support::AtomicFile file(out_);
-    file.write(draw_charts(runs_, charts, is_logarithmic_));
+    file.write(report::draw_charts(runs_, charts, is_logarithmic_));
     file.commit();
     return 0;
   }

@@ -1,7 +1,7 @@
 #include "core/base/error.hpp"
 #include "core/cli/common_flags.hpp"
 #include "core/inspect/listing.hpp"
-#include "core/inspect/plugin_test.hpp"
+#include "core/inspect/plugin_checks.hpp"
 
 namespace sx::cli {
 namespace {

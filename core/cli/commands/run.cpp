@@ -5,10 +5,11 @@
 #include <cstring>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/cli/common_flags.hpp"
 #include "core/cli/environment.hpp"
-#include "core/cli/kernel_report.hpp"
 #include "core/ranks/placement.hpp"
+#include "core/report/kernels.hpp"
 #include "core/train/signals.hpp"
 
 namespace sx::cli {
@@ -73,7 +74,7 @@ class Run : public Command {
         train::run(*experiment, *plugins, chosen, group, progress, phases);
     if (!group.is_leader()) return 0;
     if (profile && steps_taken > 0) {
-      print(phases_text(phases) + "\n" + profile_text(*profile, steps_taken) + "\n");
+      print(phases.table() + "\n" + report::profile_text(*profile, steps_taken) + "\n");
     }
     if (signal != 0) {
       progress.note(

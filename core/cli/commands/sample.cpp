@@ -5,8 +5,8 @@
 
 #include "core/base/error.hpp"
 #include "core/cli/common_flags.hpp"
-#include "core/cli/kernel_report.hpp"
 #include "core/data/tokenizer.hpp"
+#include "core/report/kernels.hpp"
 #include "core/sample/choose.hpp"
 #include "core/sample/predictor.hpp"
 #include "core/train/clock.hpp"
@@ -58,18 +58,18 @@ class Sample : public Command {
     const int64_t needed = std::ssize(text) + tokens_.value_or(default_tokens) - 1;
     const ir::Graph model = experiment->link_language_model(
         context_, (needed + length_step - 1) / length_step * length_step);
-    train::StoredWeights stored(weights_, *experiment);
+    weights::StoredWeights stored(weights_, *experiment);
     host::DeviceOptions options = device_.options();
     options.profile = profile_;
     host::Device device(plugins->backend(device_.backend()), options);
-    const train::States weights(device, experiment->parameters());
-    train::load_weights(stored, weights);
+    const weights::States weights(device, experiment->parameters());
+    weights::load_weights(stored, weights);
     sample::Predictor predictor(model, weights, tokenizer.end_of_text());
 
     generate(predictor, tokenizer, text);
     if (profile_) {
       const auto [plan, runs] = predictor.profile();
-      fmt::print(stderr, "{}", profile_text(plan, runs));
+      fmt::print(stderr, "{}", report::profile_text(plan, runs));
     }
     return 0;
   }

@@ -25,11 +25,11 @@ class Test : public Command {
     const host::Backend backend = plugins->backend(device_.backend());
     host::Device device(backend, device_.options());
     train::check_evaluation_fits(*experiment, device, backend, device_.options());
-    const train::States states(device, experiment->states());
+    const weights::States states(device, experiment->states());
     ranks::Group alone;
     train::Evaluator evaluator(*experiment, *plugins, alone);
-    train::StoredWeights stored(weights_, *experiment);
-    train::load_weights(stored, states);
+    weights::StoredWeights stored(weights_, *experiment);
+    weights::load_weights(stored, states);
     const train::Metrics means = evaluator.evaluate(states, experiment->settings().steps).value();
     for (const auto& [name, value] : means) print(fmt::format("{} {:.6f}\n", name, value));
     return 0;

@@ -1,8 +1,8 @@
-#include "core/train/weights.hpp"
+#include "core/weights/states.hpp"
 
 #include "support/safetensors.hpp"
 
-namespace sx::train {
+namespace sx::weights {
 
 States::States(host::Device& on, std::vector<experiment::State> declared)
     : device(on), list(std::move(declared)) {
@@ -34,4 +34,4 @@ void save_weights(const std::filesystem::path& path, const States& states) {
   file.commit();
 }
 
-}  // namespace sx::train
+}  // namespace sx::weights

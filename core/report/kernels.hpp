@@ -2,16 +2,13 @@
 #pragma once
 
 #include "core/host/device.hpp"
-#include "core/train/clock.hpp"
 
-namespace sx::cli {
+namespace sx::report {
 
 // Each kernel in the order that they run, with its source lines and any code.
 std::string kernels_text(const host::Plan& plan);
 
-std::string phases_text(const train::Phases& phases);
-
 // The time of each kernel over `steps` steps: equal ones folded, the slowest first.
 std::string profile_text(const host::Plan& plan, int64_t steps);
 
-}  // namespace sx::cli
+}  // namespace sx::report

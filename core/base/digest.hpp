@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-namespace sx::train {
+namespace sx {
 
 class Digest {
  public:
@@ -26,4 +26,4 @@ class Digest {
   uint64_t value_;
 };
 
-}  // namespace sx::train
+}  // namespace sx

@@ -4,7 +4,7 @@
 #include "support/file.hpp"
 #include "support/safetensors.hpp"
 
-namespace sx::train {
+namespace sx::weights {
 
 // The last tensor: a Digest of the header, then of each other tensor in turn. So it can be written
 // without going back.
@@ -16,4 +16,4 @@ void verify_checksum(const support::MappedFile& file, std::vector<support::Store
 
 std::string_view bytes_of(const sx_array& array);
 
-}  // namespace sx::train
+}  // namespace sx::weights

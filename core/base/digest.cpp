@@ -1,11 +1,11 @@
-#include "core/train/digest.hpp"
+#include "core/base/digest.hpp"
 
 #include <fmt/core.h>
 #include <xxhash.h>
 
 #include <sexpgpu/graph.hpp>
 
-namespace sx::train {
+namespace sx {
 
 // Each node is known by its operands' digests, so the order of the nodes does not count.
 Digest& Digest::add(const sx_graph& graph) {
@@ -39,4 +39,4 @@ Digest& Digest::add(std::span<const std::byte> bytes) {
   return *this;
 }
 
-}  // namespace sx::train
+}  // namespace sx

@@ -1,4 +1,4 @@
-#include "core/cli/chart.hpp"
+#include "core/report/chart.hpp"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/train/manifest.hpp"
+#include "core/base/text.hpp"
 
-namespace sx::cli {
+namespace sx::report {
 namespace {
 
 // In pixels: a chart's frame, the room around it, and a line of the legend.
@@ -28,7 +28,7 @@ std::string stroke(size_t curve) {
 
 std::string text_at(double x, double y, std::string_view anchor, const std::string& words) {
   std::string escaped;
-  for (const char letter : train::as_stored(words)) {
+  for (const char letter : as_valid_utf8(words)) {
     if (letter == '<' || letter == '>' || letter == '&') {
       escaped += fmt::format("&#{};", int(letter));
     } else {
@@ -192,4 +192,4 @@ std::string draw_charts(const std::vector<std::string>& labels, const std::vecto
   return svg + "</svg>\n";
 }
 
-}  // namespace sx::cli
+}  // namespace sx::report

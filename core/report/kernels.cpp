@@ -1,4 +1,4 @@
-#include "core/cli/kernel_report.hpp"
+#include "core/report/kernels.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/lang/source.hpp"
 
-namespace sx::cli {
+namespace sx::report {
 namespace {
 
 // A line of the prelude, such as the one that defines `mean`, says less than the line that uses it.
@@ -49,7 +49,7 @@ std::string first_source_line(const host::Kernel& kernel) {
 }
 
 // Equal kernels, totalled over one step.
-struct Row {
+struct Total {
   std::string source;
   std::string summary;
   int64_t calls = 0;
@@ -58,20 +58,20 @@ struct Row {
   double seconds = 0;
 };
 
-std::vector<Row> fold(const host::Plan& plan, int64_t steps) {
-  std::vector<Row> rows;
+std::vector<Total> fold(const host::Plan& plan, int64_t steps) {
+  std::vector<Total> rows;
   std::map<std::pair<std::string, std::string>, size_t> positions;
   for (const host::Kernel& kernel : plan.kernels) {
     const std::string source = first_source_line(kernel);
     const auto [entry, is_new] = positions.try_emplace({source, kernel.summary}, rows.size());
     if (is_new) rows.push_back({source, kernel.summary});
-    Row& row = rows[entry->second];
+    Total& row = rows[entry->second];
     row.calls += kernel.calls;
     row.flops += kernel.flops * double(kernel.calls);
     row.bytes += kernel.bytes * double(kernel.calls);
     row.seconds += kernel.seconds / double(steps);
   }
-  std::ranges::stable_sort(rows, std::greater(), &Row::seconds);
+  std::ranges::stable_sort(rows, std::greater(), &Total::seconds);
   return rows;
 }
 
@@ -98,36 +98,28 @@ std::string kernels_text(const host::Plan& plan) {
                             plan.kernels.size(), calls, plan.working_bytes);
 }
 
-std::string phases_text(const train::Phases& phases) {
-  std::string text = fmt::format("{:>10}  phase\n", "ms");
-  for (const auto& [name, seconds] : phases.seconds()) {
-    text += fmt::format("{:10.2f}  {}\n", seconds * 1e3, name);
-  }
-  return text;
-}
-
 std::string profile_text(const host::Plan& plan, int64_t steps) {
-  std::vector<Row> rows = fold(plan, steps);
-  Row total{"", "all kernels"};
+  std::vector<Total> rows = fold(plan, steps);
+  Total all{"", "all kernels"};
   size_t source_width = std::string_view("source").size();
-  for (const Row& row : rows) {
-    total.calls += row.calls;
-    total.flops += row.flops;
-    total.bytes += row.bytes;
-    total.seconds += row.seconds;
+  for (const Total& row : rows) {
+    all.calls += row.calls;
+    all.flops += row.flops;
+    all.bytes += row.bytes;
+    all.seconds += row.seconds;
     source_width = std::max(source_width, row.source.size());
   }
-  rows.push_back(total);
+  rows.push_back(all);
 
   std::string text = fmt::format("{:>10} {:>6} {:>6} {:>8} {:>7}  {:{}}  kernel\n", "us/step",
                                  "share", "calls", "GFLOP/s", "GB/s", "source", source_width);
-  for (const Row& row : rows) {
+  for (const Total& row : rows) {
     text += fmt::format("{:10.1f} {:5.1f}% {:6} {:8.1f} {:7.1f}  {:{}}  {}\n", row.seconds * 1e6,
-                        100 * ratio(row.seconds, total.seconds), row.calls,
+                        100 * ratio(row.seconds, all.seconds), row.calls,
                         ratio(row.flops, row.seconds) / 1e9, ratio(row.bytes, row.seconds) / 1e9,
                         row.source, source_width, row.summary);
   }
   return text;
 }
 
-}  // namespace sx::cli
+}  // namespace sx::report

@@ -3,10 +3,10 @@
 
 #include "core/experiment/experiment.hpp"
 
-namespace sx::experiment {
+namespace sx::report {
 
 // For Graphviz: from the fields to the objective, a box for each function or innermost layer, and a
 // frame around each layer that calls others.
-std::string draw_model(Experiment& experiment);
+std::string draw_model(experiment::Experiment& experiment);
 
-}  // namespace sx::experiment
+}  // namespace sx::report

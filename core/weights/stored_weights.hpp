@@ -6,7 +6,7 @@
 #include "core/experiment/experiment.hpp"
 #include "support/file.hpp"
 
-namespace sx::train {
+namespace sx::weights {
 
 class StoredWeights {
  public:
@@ -45,4 +45,4 @@ class StoredWeights {
   std::string converted_, transposed_;
 };
 
-}  // namespace sx::train
+}  // namespace sx::weights

@@ -1,10 +1,10 @@
-#include "core/train/checksum.hpp"
+#include "core/weights/checksum.hpp"
 
 #include <cstring>
 
-#include "core/train/digest.hpp"
+#include "core/base/digest.hpp"
 
-namespace sx::train {
+namespace sx::weights {
 
 void verify_checksum(const support::MappedFile& file, std::vector<support::StoredTensor> tensors) {
   const std::string_view bytes = file.bytes();
@@ -27,4 +27,4 @@ std::string_view bytes_of(const sx_array& array) {
           size_t(product(shape_of(array)) * size_of(array.storage))};
 }
 
-}  // namespace sx::train
+}  // namespace sx::weights

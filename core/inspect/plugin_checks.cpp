@@ -1,4 +1,4 @@
-#include "core/inspect/plugin_test.hpp"
+#include "core/inspect/plugin_checks.hpp"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace sx::cli {
+namespace sx::report {
 
 struct Point {
   double step = 0;
@@ -20,4 +20,4 @@ struct Chart {
 std::string draw_charts(const std::vector<std::string>& labels, const std::vector<Chart>& charts,
                         bool is_logarithmic);
 
-}  // namespace sx::cli
+}  // namespace sx::report

@@ -1,4 +1,4 @@
-#include "core/experiment/report.hpp"
+#include "core/report/explanation.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,10 @@
 #include "core/ir/print.hpp"
 #include "core/ranks/sums.hpp"
 
-namespace sx::experiment {
+namespace sx::report {
+
+using namespace experiment;
+
 namespace {
 
 std::string counted(int64_t count, std::string_view noun, std::string_view ending = "s") {
@@ -215,4 +218,4 @@ std::string explain_graph(Experiment& experiment, const std::string& name, bool 
                                advice.empty() ? "; `explain` lists them" : advice));
 }
 
-}  // namespace sx::experiment
+}  // namespace sx::report

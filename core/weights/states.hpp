@@ -1,10 +1,11 @@
-// Parameters in safetensors files. Only one tensor at a time passes through the host's memory.
+// States on a device, from and to safetensors files. Only one tensor at a time passes through the
+// host's memory.
 #pragma once
 
 #include "core/host/device.hpp"
-#include "core/train/stored_weights.hpp"
+#include "core/weights/stored_weights.hpp"
 
-namespace sx::train {
+namespace sx::weights {
 
 // The tensors that last from step to step, on a device.
 struct States {
@@ -21,4 +22,4 @@ void load_weights(StoredWeights& stored, const States& states);
 // The file appears whole or not at all.
 void save_weights(const std::filesystem::path& path, const States& states);
 
-}  // namespace sx::train
+}  // namespace sx::weights

@@ -1,4 +1,4 @@
-#include "core/experiment/records.hpp"
+#include "core/experiment/settings.hpp"
 
 #include "core/base/root.hpp"
 #include "core/experiment/fields.hpp"

@@ -1,4 +1,4 @@
-#include "core/train/stored_weights.hpp"
+#include "core/weights/stored_weights.hpp"
 
 #include <fmt/core.h>
 
@@ -9,9 +9,9 @@
 #include "core/base/error.hpp"
 #include "core/data/convert.hpp"
 #include "core/experiment/parameters.hpp"
-#include "core/train/checksum.hpp"
+#include "core/weights/checksum.hpp"
 
-namespace sx::train {
+namespace sx::weights {
 namespace {
 
 using experiment::State;
@@ -187,4 +187,4 @@ std::string_view StoredWeights::read(const State& parameter, bool transposed) {
   return transposed_;
 }
 
-}  // namespace sx::train
+}  // namespace sx::weights

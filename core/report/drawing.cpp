@@ -1,4 +1,4 @@
-#include "core/experiment/drawing.hpp"
+#include "core/report/drawing.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,10 @@
 #include "core/ir/print.hpp"
 #include "core/lang/expect.hpp"
 
-namespace sx::experiment {
+namespace sx::report {
+
+using namespace experiment;
+
 namespace {
 
 using namespace lang;
@@ -160,4 +163,4 @@ std::string draw_model(Experiment& experiment) {
   return drawing.finish();
 }
 
-}  // namespace sx::experiment
+}  // namespace sx::report

@@ -1,11 +1,14 @@
 #include <nlohmann/json.hpp>
 
 #include "core/data/describe.hpp"
-#include "core/experiment/report.hpp"
 #include "core/experiment/summary.hpp"
 #include "core/ranks/sums.hpp"
+#include "core/report/explanation.hpp"
 
-namespace sx::experiment {
+namespace sx::report {
+
+using namespace experiment;
+
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -72,4 +75,4 @@ std::string explain_json(const Experiment& experiment, const Program& step, int6
   return dump(json);
 }
 
-}  // namespace sx::experiment
+}  // namespace sx::report

@@ -1,0 +1,17 @@
+#include "core/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace sx {
+
+std::pair<std::string, std::string> split_at_colon(const std::string& text) {
+  const size_t colon = text.find(':');
+  return {text.substr(0, colon), colon == std::string::npos ? "" : text.substr(colon + 1)};
+}
+
+std::string as_valid_utf8(const std::string& text) {
+  using nlohmann::json;
+  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
+}
+
+}  // namespace sx
