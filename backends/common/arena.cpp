@@ -87,7 +87,11 @@ void place_buffers(Plan& plan) {
   for (const Step& step : plan.steps) {
     for (const BufferId id : step.buffers) ++uses_left[id];
   }
-  Arena arena;
+  Arena shared;
+  Arena of_thread;
+  const auto arena_of = [&](const Buffer& buffer) -> Arena& {
+    return buffer.is_private ? of_thread : shared;
+  };
   std::vector<bool> is_placed(plan.buffers.size());
   for (const Step& step : plan.steps) {
     for (const BufferId id : step.buffers) {
@@ -97,17 +101,18 @@ void place_buffers(Plan& plan) {
         buffer.at = plan.buffers[*spent].at;
         ++uses_left[*spent];  // its memory now goes back as this buffer's
       } else {
-        buffer.at = arena.take(round_up(buffer.bytes, buffer_alignment));
+        buffer.at = arena_of(buffer).take(round_up(buffer.bytes, buffer_alignment));
       }
       is_placed[id] = true;
     }
     for (const BufferId id : step.buffers) {
       const Buffer& buffer = plan.buffers[id];
       if (--uses_left[id] == 0 && is_placed[id])
-        arena.give_back(buffer.at, round_up(buffer.bytes, buffer_alignment));
+        arena_of(buffer).give_back(buffer.at, round_up(buffer.bytes, buffer_alignment));
     }
   }
-  plan.arena_bytes = arena.size();
+  plan.arena_bytes = shared.size();
+  plan.private_bytes = of_thread.size();
 }
 
 }  // namespace sx::backend

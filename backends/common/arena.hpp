@@ -8,7 +8,7 @@ namespace sx::backend {
 inline constexpr int64_t buffer_alignment = 256;
 
 // Buffers that are never alive together share memory, and a sweep may store over what it has just
-// read. Sets their offsets and the arena's size.
+// read. Sets their offsets and the arenas' sizes.
 void place_buffers(Plan& plan);
 
 }  // namespace sx::backend

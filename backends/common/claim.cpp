@@ -8,8 +8,6 @@
 namespace sx::backend {
 namespace {
 
-using ValueIds = std::vector<ValueId>;
-
 // Calls the host or a pack, and throws what it reports.
 template <class Function, class... Arguments>
 void call(const sx_node& node, Function* function, Arguments... arguments) {
@@ -121,8 +119,7 @@ class Arranger {
  private:
   ValueId add(Value value) {
     value.node = &node_;
-    flow_.values.push_back(std::move(value));
-    return ValueId(flow_.values.size()) - 1;
+    return flow_.add(std::move(value));
   }
 
   // The axes as they lie in memory, the outermost first.

@@ -10,6 +10,7 @@
 namespace sx::backend {
 
 using ValueId = int;
+using ValueIds = std::vector<ValueId>;
 inline constexpr ValueId no_value = -1;
 
 inline constexpr std::string_view attention_name = "sexpgpu/nn:attention";
@@ -36,6 +37,7 @@ struct Value {
   std::shared_ptr<const Claim> claim;
   // Of a copy that a loop stacks: its buffer has this many parts, and each turn writes its own.
   int64_t stacked = 1;
+  bool is_parallel = false;  // of a loop that carries nothing: threads share out its turns
 };
 
 inline bool is_product(const Value& value) {
@@ -55,10 +57,18 @@ struct Flow {
   const Value& operator[](ValueId id) const { return values[id]; }
   int64_t count(ValueId id) const { return values[id].type.count(); }
 
+  ValueId add(Value value);
+  ValueId add(const sx_node& node, ValueIds operands);
+  ValueId copy(ValueId x);
+  ValueId cast(ValueId x, sx_dtype dtype);
+  ValueId reshape(ValueId x, const Shape& shape);
+
+  // Folds wait in memory between steps, so they need a dtype that is the same there as in
+  // registers.
+  ValueId widen(ValueId x);
+
   // The value that first wrote the buffer of `id`: scatters and loops work in place.
   ValueId home(ValueId id) const;
 };
-
-Flow lower(const sx_program& program, const Target& target);
 
 }  // namespace sx::backend

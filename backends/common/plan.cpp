@@ -4,6 +4,7 @@
 #include <sexpgpu/numeric.hpp>
 
 #include "backends/common/arena.hpp"
+#include "backends/common/lower.hpp"
 #include "backends/common/recompute.hpp"
 #include "backends/common/translate.hpp"
 
@@ -168,7 +169,8 @@ class Planner {
   void add_loop(Scope& scope, const Value& loop) {
     const int64_t turns = loop.attributes[0];
     const Flow& body = *loop.body;
-    BufferIds inputs{add_temporary(sizeof(int64_t))};
+    const BufferId turn = add_temporary(sizeof(int64_t));
+    BufferIds inputs{turn};
     for (const ValueId id : loop.operands) inputs.push_back(buffer_of(scope, id));
     BufferIds lasting = inputs;
     BufferIds results;
@@ -176,8 +178,17 @@ class Planner {
     lasting.insert(lasting.end(), results.begin(), results.end());
 
     const size_t start = plan_.steps.size();
-    plan_.steps.push_back({.kind = Step::Kind::loop_start, .buffers = lasting, .turns = turns});
+    const size_t first_inside = plan_.buffers.size();
+    plan_.steps.push_back({.kind = Step::Kind::loop_start,
+                           .buffers = lasting,
+                           .turns = turns,
+                           .is_parallel = loop.is_parallel});
     add_flow(body, inputs, results, false);
+    if (loop.is_parallel) {
+      plan_.buffers[turn].is_private = true;
+      for (Buffer& buffer : std::span(plan_.buffers).subspan(first_inside))
+        buffer.is_private = buffer.place == Buffer::Place::arena;
+    }
     plan_.steps.push_back(
         {.kind = Step::Kind::loop_end, .buffers = lasting, .turns = turns, .start = start});
   }

@@ -12,7 +12,8 @@ struct Buffer {
   enum class Place { input, output, constant, arena };
   Place place;
   int64_t bytes;
-  int64_t at = 0;  // its number among the inputs or outputs, or its offset in bytes
+  int64_t at = 0;           // its number among the inputs or outputs, or its offset in bytes
+  bool is_private = false;  // to a turn of a parallel loop: each thread has an arena of those
 };
 
 struct Step {
@@ -25,6 +26,7 @@ struct Step {
   int64_t turns = 0;                   // of a loop
   size_t start = 0;                    // of a loop_end: the position of its loop_start
   std::shared_ptr<const Claim> claim;  // of a call: `run` it on the addresses of the buffers
+  bool is_parallel = false;  // of a loop_start: its turns may run at once, on one thread each
 };
 
 struct Plan {
@@ -32,7 +34,7 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Buffer> buffers;
   std::vector<std::byte> constants;
-  int64_t arena_bytes = 0;
+  int64_t arena_bytes = 0, private_bytes = 0;
 };
 
 Plan make_plan(const sx_program& program, const Target& target);

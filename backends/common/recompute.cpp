@@ -8,8 +8,6 @@
 namespace sx::backend {
 namespace {
 
-using ValueIds = std::vector<ValueId>;
-
 int count_products(const Flow& flow) {
   int count = 0;
   for (const Value& value : flow.values)
@@ -139,8 +137,7 @@ class Recomputer {
     value.results.clear();
     if (value.op == SX_RESULT) result_.values[value.operands[0]].results.push_back(added);
     if (value.body) value.body = std::make_shared<Flow>(recompute(*value.body, recipe_));
-    result_.values.push_back(std::move(value));
-    return added;
+    return result_.add(std::move(value));
   }
 
   const Flow& flow_;

@@ -31,6 +31,10 @@ struct Target {
   // Into at most how many parts, summed afterwards, to cut the depth of a product of these extents.
   std::function<int64_t(const Extents&)> depth_parts = [](const Extents&) { return 1; };
 
+  // The most work, in elements of a plain sweep, that is too little to share among threads well. A
+  // loop of such kernels shares out its turns instead, if they are independent.
+  int64_t unshared_work = 0;
+
   // The working memory that a plan needs beside its arena.
   std::function<int64_t(const Plan&)> extra_bytes = [](const Plan&) { return 0; };
 };

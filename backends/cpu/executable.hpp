@@ -7,9 +7,9 @@
 
 namespace sx::cpu {
 
-// The plan's arena, then each thread's scratch.
+// The plan's arena, then each thread's own memory.
 inline int64_t working_bytes(const Program& program, int64_t threads) {
-  return program.plan.arena_bytes + threads * program.scratch_bytes;
+  return program.plan.arena_bytes + threads * program.thread_bytes();
 }
 
 class Executable {
@@ -17,7 +17,7 @@ class Executable {
   Executable(Program program, Jit& jit, Workers& workers, bool is_timed);
 
   const Program& program() const { return program_; }
-  const std::vector<double>& seconds() const { return seconds_; }  // of each step, if timed
+  std::vector<double> seconds() const;  // of each step, over all threads that ran it; if timed
 
   // Stops at a check that fails, and describes it in `fault`.
   void run(void* const* inputs, void* const* outputs, std::byte* working_memory, sx_fault& fault);
@@ -27,18 +27,34 @@ class Executable {
     KernelFunction* function = nullptr;
     int64_t tasks = 0;
     std::vector<void*> arguments;
-    int report = -1;  // the argument that holds a check's
+    int report = -1;      // the argument that holds a check's
+    size_t loop_end = 0;  // of a loop's start
+    double seconds = 0;
   };
 
+  struct Failure {
+    size_t step;
+    sx_fault fault;
+  };
+
+  // The worker that runs a turn of a parallel loop; none where all share each kernel.
+  using Owner = std::optional<int>;
+
   void bind(void* const* inputs, void* const* outputs, std::byte* arena);
-  void launch(const Launch& launch, std::byte* scratch);
+  std::byte* private_arena(int worker) const;
+  std::optional<Failure> run_steps(size_t begin, size_t end, Owner owner);
+  std::optional<Failure> run_turn(size_t start, int64_t turn, Owner owner);
+  std::optional<Failure> run_loop(size_t start, Owner owner);
+  void launch(const Launch& launch, Owner owner);
   void run_collectives(size_t first_step);  // after a fault, for the ranks that wait on them
 
   Program program_;
   Workers& workers_;
-  std::vector<Launch> launches_;  // for each step
-  std::vector<void*> bound_;      // the address of each buffer
-  std::vector<double> seconds_;
+  bool is_timed_;
+  // For each step. With parallel loops, each worker has a list, bound to its private buffers.
+  std::vector<std::vector<Launch>> launches_;
+  std::vector<void*> bound_;  // the address of each buffer, for worker 0
+  std::byte* arena_ = nullptr;
 };
 
 }  // namespace sx::cpu

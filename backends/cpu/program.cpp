@@ -40,8 +40,9 @@ Program make_program(const sx_program& program, const Machine& machine) {
       .claims_attention = has_several_queries,
       .products_cast_inputs = true,
       .depth_parts = choose_depth_parts,
+      .unshared_work = unshared_work,
       .extra_bytes =
-          [&](const auto& plan) { return machine.threads * Program(plan, machine).scratch_bytes; },
+          [&](const auto& plan) { return machine.threads * Program(plan, machine).thread_bytes(); },
   };
   return {backend::make_plan(program, target), machine};
 }

@@ -13,6 +13,9 @@ struct Program {
   // A kernel's IR, followed by that of the functions that it calls.
   std::string code(size_t kernel) const;
 
+  // Each thread's private buffers, then its scratch.
+  int64_t thread_bytes() const { return plan.private_bytes + scratch_bytes; }
+
   struct Entry {
     std::string name;
     int64_t tasks;

@@ -39,6 +39,15 @@ TEST_F(Invariance, ThreadsAndAThirdOfTheMemoryChangeNoBit) {
   EXPECT_EQ(losses("--memory-limit " + std::to_string(limit)), expected);
 }
 
+TEST_F(Invariance, SmallMicrobatchesSideBySideChangeNoBit) {
+  edit(standard_model, "(gpt2 :vocab 32 :layers 2 :dim 32 :heads 2 :context 16 :dropout 0.1)");
+  edit(":microbatches 2", ":microbatches 11");
+  const std::vector<double> expected = losses("--threads 1");
+  EXPECT_EQ(losses("--threads 2"), expected);
+  EXPECT_EQ(losses("--threads 5"), expected);
+  EXPECT_THAT(losses("--device interp"), Pointwise(DoubleNear(1e-5), expected));
+}
+
 TEST_F(Invariance, CompiledConvolutionsAgreeWithTheInterpreter) {
   edit(standard_model, R"(
     (sequential (embedding 32 96) (lambda (x) (reshape x [4 32 8 6]))

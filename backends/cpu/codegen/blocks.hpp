@@ -19,6 +19,9 @@ struct Tiling {
 
 Tiling choose_tiling(const backend::Kernel& kernel, const Machine& machine);
 
+// For Target::unshared_work: that of a few tasks.
+inline constexpr int64_t unshared_work = 65536;
+
 // For Target::depth_parts.
 int64_t choose_depth_parts(const backend::Extents& n);
 

@@ -96,13 +96,6 @@ void Function::store(const Value& value, const Value& to, Lanes lanes) {
   }
 }
 
-void Function::prefetch(const Value& from) {
-  const Value to_read = constant(Scalar::i32, 0);
-  const Value into_second_level = constant(Scalar::i32, 2);
-  const Value as_data = constant(Scalar::i32, 1);
-  call("llvm.prefetch.p0", {from, to_read, into_second_level, as_data});
-}
-
 Variable::Variable(Function& function, const Value& initial)
     : slot_(&function, Scalar::ptr, 0, function.fresh("%s")),
       scalar_(initial.scalar),

@@ -54,7 +54,6 @@ class Function {
   Value load(Scalar scalar, const Value& from, Lanes lanes = {},
              const std::optional<Value>& allowed = {});
   void store(const Value& value, const Value& to, Lanes lanes = {});
-  void prefetch(const Value& from);
 
   // A value that may change. It lives in registers.
   class Variable {

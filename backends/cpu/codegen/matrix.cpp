@@ -60,14 +60,12 @@ std::string tile_function(Writer& writer, const Multiplication& what, Tile tile)
 
 }  // namespace
 
-void multiply(Writer& writer, const Multiplication& what, Tile tile,
-              const BeforeTile& before_tile) {
+void multiply(Writer& writer, const Multiplication& what, Tile tile) {
   Function& f = writer.function;
   const int width = tile.vectors * writer.machine.lanes;
   f.steps(what.rows, tile.rows, [&](const Value& row, int rows) {
     f.steps(what.columns, width, [&](const Value& column, int columns) {
       const Tile size{rows, int(backend::divide_up(columns, writer.machine.lanes))};
-      if (before_tile) before_tile(row, column, size);
       const Value i = row - what.rows.begin;
       const Value j = column - what.columns.begin;
       f.call(tile_function(writer, what, size),

@@ -33,10 +33,6 @@ struct Multiplication {
   bool is_paired = false;  // each word of a and b is two bf16 along the depth, which counts words
 };
 
-// `before_tile` is given the first row and column, and the size, of each.
-using BeforeTile = std::function<void(const Value& row, const Value& column, Tile size)>;
-
-void multiply(Writer& writer, const Multiplication& what, Tile tile,
-              const BeforeTile& before_tile = {});
+void multiply(Writer& writer, const Multiplication& what, Tile tile);
 
 }  // namespace sx::cpu

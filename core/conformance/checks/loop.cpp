@@ -30,6 +30,9 @@ void carried_values_that_move(const Target& device) {
        [](const Terms& in) { return Ids{transposed(in[1]), in[2] + transposed(in[2])}; }},
       {"duplicate", [](const Terms& in) { return Ids{in[1] + in[2], in[1] + in[2]}; }},
       {"replace", [](const Terms& in) { return Ids{in[3], in[1].filled(7), in[1], in[2]}; }},
+      {"running sum",
+       [](const Terms& in) { return Ids{in[1] + in[3], in[2] + in[3], in[1] + in[3]}; }},
+      {"crossed sums", [](const Terms& in) { return Ids{in[2] + in[3], in[1] + spread(in[0])}; }},
       {"product", [](const Terms& in) { return Ids{times(in[1], in[3]), in[2] + spread(in[0])}; }}};
   for (const int64_t turns : {2, 3}) {
     Case c;
