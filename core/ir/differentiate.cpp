@@ -7,6 +7,7 @@
 #include "core/ir/dependents.hpp"
 #include "core/ir/derivatives.hpp"
 #include "core/ir/liveness.hpp"
+#include "core/ir/pieces.hpp"
 #include "core/ir/term.hpp"
 #include "core/ir/turn_sums.hpp"
 
@@ -205,8 +206,11 @@ class Sweep {
 
   void accumulate(Id id, std::optional<Id> share) {
     if (!share || !wants(id) || is_uniform(builder_, *share, 0)) return;
-    const auto [total, is_first] = gradients_.emplace(id, *share);
-    if (!is_first) total->second = builder_.pointwise(SX_ADD, {total->second, *share});
+    if (builder_.node(*share).op == SX_PAD) {
+      padded_shares_[id].push_back(*share);
+    } else {
+      add(id, *share);
+    }
   }
 
   void run() {
@@ -222,13 +226,21 @@ class Sweep {
     }
   }
 
-  std::optional<Id> gradient(Id id) const {
+  // Complete once all of the node's users have been visited.
+  std::optional<Id> gradient(Id id) {
+    if (const auto padded = padded_shares_.extract(id))
+      add(id, sum_of_padded(builder_, padded.mapped()));
     const auto found = gradients_.find(id);
     return found == gradients_.end() ? std::optional<Id>() : found->second;
   }
 
  private:
   bool wants(Id id) const { return active_.contains(id) && is_float(builder_.type(id).dtype); }
+
+  void add(Id id, Id share) {
+    const auto [total, is_first] = gradients_.emplace(id, share);
+    if (!is_first) total->second = builder_.pointwise(SX_ADD, {total->second, share});
+  }
 
   void visit_primitive(Id id, const sx_node& node) {
     const auto own = gradient(id);
@@ -255,6 +267,7 @@ class Sweep {
   Ids order_;
   std::unordered_set<Id> active_;  // what depends on a variable through floats
   std::unordered_map<Id, Id> gradients_;
+  std::unordered_map<Id, Ids> padded_shares_;  // as slices give them; not yet in `gradients_`
 };
 
 }  // namespace

@@ -73,6 +73,23 @@ TEST_F(Differentiate, BothGradientsOfAQuotientShareOneDivision) {
   EXPECT_EQ(count(SX_DIV, ir::differentiate(*this, {quotient}, {g}, {x, divisor})), forward + 1);
 }
 
+TEST_F(Differentiate, ManySlicesDoNotEachCostTheWhole) {
+  constexpr int64_t rows = 100;
+  const Term whole = uniform({rows + 1, 3});
+  Id sum = full({SX_F32, {2, 2}}, 0);
+  Values wanted(3 * (rows + 1));
+  for (int64_t i = 0; i < rows; ++i) {
+    const int64_t row = i * 37 % rows, column = i % 2;
+    sum = term(sum) + term(slice(whole, {row, column}, {2, 2})) * double(i);
+    for (const int64_t offset : {0, 1, 3, 4}) wanted[3 * row + column + offset] += double(i);
+  }
+  int64_t added = 0;
+  for (const Id id : ancestors({gradient(sum, whole)}))
+    added += node(id).op == SX_ADD ? type(id).count() : 0;
+  EXPECT_LT(added, 20 * whole.type().count());
+  EXPECT_EQ(slopes(sum, whole), wanted);
+}
+
 TEST_F(Differentiate, NodesKeepTheOriginOfTheirForwardNode) {
   const sx_origin forward{}, elsewhere{};
   set_origin(&forward);
