@@ -12,11 +12,16 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import models
 import numpy as np
+import peer_torch
 import rates
+import torch
 from compare import output_of
 from safetensors.numpy import save
+from safetensors.torch import load_file
 from speed import plain_seconds
+from workloads import Workload
 
 HERE = Path(__file__).resolve().parent
 
@@ -68,9 +73,15 @@ def compile_widths(folder: Path, scale: int) -> Timing:
 
 
 def evaluation(folder: Path, scale: int) -> Timing:
-    words = ["test", *trained(folder)]
-    sexpgpu(*words, evaluated=1001 * scale % 13 + 13)  # fills the kernel cache
-    return sexpgpu(*words, evaluated=1001 * scale), None
+    """The peer is PyTorch, without starting up."""
+    words, batches = ["test", *trained(folder)], 77 * scale
+    sexpgpu(*words, evaluated=13)  # fills the kernel cache
+    w = Workload("gpt2", batch=13, steps=batches, vocab=257, layers=3, dim=54, heads=3, context=37)
+    weights = load_file(folder / "out/model.safetensors")
+    operators = peer_torch.operators(w, torch.float32, "cpu")
+    tokens = torch.randint(256, (batches, w.batch, w.context + 1))
+    peer = seconds(lambda: [models.loss(w, operators, weights, {"tokens": x}) for x in tokens])
+    return sexpgpu(*words, evaluated=w.batch * batches), peer
 
 
 def checkpoint(folder: Path, scale: int) -> Timing:
@@ -145,7 +156,7 @@ def parsed(data: bytes) -> Any:
     return np.array([json.loads(line)["ids"] for line in data.splitlines()])
 
 
-def last_ids(dtype: str) -> Callable[[bytes], Any]:
+def as_array(dtype: str) -> Callable[[bytes], Any]:
     return lambda data: np.frombuffer(data, dtype)
 
 
@@ -154,13 +165,13 @@ ENCODINGS: dict[str, tuple[Callable[[Any], bytes], Callable[[bytes], Any]]] = {
     "jsonl": (json_lines, parsed),
     "jsonl.gz": (lambda x: gzip.compress(json_lines(x), 1), lambda x: parsed(gzip.decompress(x))),
     "jsonl.zst": (lambda x: zstd(json_lines(x)), lambda x: parsed(zstd(x, "-d"))),
-    "idx": (idx, last_ids("u1")),
-    "npy": (npy, last_ids("i4")),
-    "safetensors": (lambda ids: save({"ids": ids}), last_ids("i4")),
-    "llmc": (llmc, last_ids("u2")),
-    "u16": (lambda ids: bytes(ids.astype("u2")), last_ids("u2")),
-    "u32": (bytes, last_ids("u4")),
-    "text": (lambda ids: bytes(ids.astype("u1")), last_ids("u1")),
+    "idx": (idx, as_array("u1")),
+    "npy": (npy, as_array("i4")),
+    "safetensors": (lambda ids: save({"ids": ids}), as_array("i4")),
+    "llmc": (llmc, as_array("u2")),
+    "u16": (lambda ids: bytes(ids.astype("u2")), as_array("u2")),
+    "u32": (bytes, as_array("u4")),
+    "text": (lambda ids: bytes(ids.astype("u1")), as_array("u1")),
 }
 
 

@@ -87,17 +87,27 @@ def layers(scale: int) -> dict[str, Layer]:
             f"(take-along-axis x (reshape (ids {257 * 33} {n}) [257 33]) 1)",
             partial(torch.gather, dim=1, index=ids(257 * 33, n).view(257, 33)),
         ),
-        "transpose": Layer((n, 257), "(cumsum (swap-axes x 0 1) 0)", lambda x: x.T.cumsum(0)),
-        "concat": Layer(
-            rows,
-            "(concat (map * (split x 257) (range 257)) 0)",
-            lambda x: torch.cat([row * i for i, row in enumerate(x.split(1))]),
+        "transpose": Layer(
+            rows, f"(* x (transpose (reshape x [{n} 257])))", lambda x: x * x.view(n, 257).T
+        ),
+        "stack": Layer(
+            (t, 3001),
+            "(stack (map tanh (unstack x)))",
+            lambda x: torch.stack([*map(F.tanh, x.unbind())]),
+        ),
+        "mean-narrow": Layer((85 * n, 3), "(- x (mean x 0))", lambda x: x - x.mean(0)),
+        "noise": Layer(
+            rows, "(+ x (normal (shape x)))", lambda x: x + torch.randn_like(x), tolerance=0.05
         ),
         "cumsum": Layer(rows, "(cumsum x 1)", lambda x: x.cumsum(1)),
         "cumprod": Layer(rows, "(cumprod (+ 1 (/ x 999)) 1)", lambda x: (1 + x / 999).cumprod(1)),
         "sort": Layer((33, n), "sort", lambda x: x.sort(stable=True)[0]),
         "top-k": Layer((33, n), "(first (top-k x 5))", lambda x: x.topk(5)[0]),
-        "distances": Layer((t, 67), "(pairwise-distances x x)", lambda x: torch.cdist(x, x)),
+        "distances": Layer(
+            (n, 67),
+            "(pairwise-distances x (+ 1 (slice x 0 0 51)))",
+            lambda x: torch.cdist(x, 1 + x[:51]),
+        ),
         "linear": Layer(rows, f"(linear {n} 131)", nn.Linear(n, 131)),
         "attention": Layer((3, 2 * t + 1, 5, 40), "(attention x x x :causal true)", attend),
         "lstm": Layer((13, t, 67), "(lstm 67 131)", nn.LSTM(67, 131, batch_first=True)),
