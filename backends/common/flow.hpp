@@ -37,6 +37,7 @@ struct Value {
   std::shared_ptr<const Claim> claim;
   // Of a copy that a loop stacks: its buffer has this many parts, and each turn writes its own.
   int64_t stacked = 1;
+  bool has_panels = false;   // of a matrix: it is a view of the panels that products read
   bool is_parallel = false;  // of a loop that carries nothing: threads share out its turns
 };
 

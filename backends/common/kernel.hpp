@@ -36,6 +36,7 @@ struct BlockFold {
 // `result` is given as the sum over depth of a(batch, row, depth) * b(batch, depth, column).
 struct Product {
   ExprId a, b, result;
+  bool has_panels = false;  // b is a load from [panel, depth, Target::panel_width], padded
   auto operator<=>(const Product&) const = default;
 };
 

@@ -15,24 +15,38 @@ class Lowering {
     flow_.target = &target;
   }
 
-  // The first `replacing` outputs replace the inputs from `first_replaced` on, and the others are
-  // stacked over `turns`.
-  Flow run(const sx_graph& graph, int replacing, int first_replaced, int64_t turns = 1) && {
+  Flow run() && {
+    const sx_graph& graph = *program_.graph;
     ValueIds inputs;
     for (Id id = 0; id < graph.input_count; ++id)
       inputs.push_back(flow_.add(node_at(graph, id), {}));
-    for (int number = 0; const ValueId value : inline_graph(graph, inputs)) {
-      if (number < replacing || turns == 1) {
-        add_output(value, number < replacing ? first_replaced + number : no_value);
-      } else {
-        add_stacked_output(value, turns);
-      }
+    for (Id number = 0; const ValueId value : inline_graph(graph, inputs)) {
+      add_output(value, number < program_.state_count ? ValueId(number) : no_value);
       ++number;
     }
     return std::move(flow_);
   }
 
  private:
+  // `panels` has the types of those inputs that come packed.
+  Flow run_body(const sx_node& loop, const std::map<Id, Type>& panels) && {
+    const sx_graph& body = *loop.subgraphs[0];
+    ValueIds inputs;
+    for (Id id = 0; id < body.input_count; ++id) inputs.push_back(flow_.add(node_at(body, id), {}));
+    for (const auto& [id, type] : panels) {
+      flow_.values[id].type = type;
+      inputs[id] = from_panels(flow_, inputs[id], type_at(body, id));
+    }
+    for (int number = 0; const ValueId value : inline_graph(body, inputs)) {
+      if (++number <= loop.attributes[1]) {
+        add_output(value, number);
+      } else {
+        add_stacked_output(value, loop.attributes[0]);
+      }
+    }
+    return std::move(flow_);
+  }
+
   // A body that carries nothing: each turn starts its sums from zero, and stacks them.
   Flow run_apart(const sx_node& loop) && {
     const sx_graph& body = *loop.subgraphs[0];
@@ -165,14 +179,19 @@ class Lowering {
   }
 
   ValueIds loop(const sx_node& node, ValueIds arguments) {
-    const sx_graph& body = *node.subgraphs[0];
     const auto carried = size_t(node.attributes[1]);
-    for (size_t i = 0; i < arguments.size(); ++i) {
+    std::map<Id, Type> panels;
+    for (Id i = 0; i < arguments.size(); ++i) {
+      if (const auto type =
+              program_.offer == nullptr ? panels_type(node, i + 1, target_) : std::nullopt) {
+        panels.emplace(i + 1, *type);
+        arguments[i] = to_panels(flow_, arguments[i], *type);
+      }
       arguments[i] = i < carried ? flow_.copy(arguments[i]) : in_memory(arguments[i]);
     }
     const ValueId id = flow_.add(node, arguments);
-    flow_.values[id].body = std::make_shared<Flow>(
-        Lowering(program_, target_).run(body, int(carried), 1, node.attributes[0]));
+    flow_.values[id].body =
+        std::make_shared<Flow>(Lowering(program_, target_).run_body(node, panels));
     return with_results(id, stacked_types(node, carried));
   }
 
@@ -209,7 +228,7 @@ class Lowering {
 }  // namespace
 
 Flow lower(const sx_program& program, const Target& target) {
-  return Lowering(program, target).run(*program.graph, int(program.state_count), 0);
+  return Lowering(program, target).run();
 }
 
 }  // namespace sx::backend

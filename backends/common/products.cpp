@@ -100,4 +100,47 @@ ValueId lower_product(Flow& flow, const sx_node& node, const ValueIds& arguments
   return flow.add({SX_RESHAPE, node.type, {flow.cast(sum, a.dtype)}, {}, &node});
 }
 
+std::optional<Type> panels_type(const sx_node& loop, Id id, const Target& target) {
+  constexpr int64_t least_turns = 4;
+  constexpr int64_t most_rows = 256;  // with more, packing is a small cost
+  const sx_graph& body = *loop.subgraphs[0];
+  const Type matrix = type_at(body, id);
+  if (id <= loop.attributes[1] || loop.attributes[0] < least_turns || matrix.dtype != SX_F32 ||
+      matrix.rank != 2)
+    return {};
+  const int64_t width = target.panel_width(matrix.dims[1]);
+  if (width == 0 || matrix.dims[1] == 1 || std::ranges::count(outputs(body), id) > 0) return {};
+  for (Id user = id; user < body.node_count; ++user) {
+    const sx_node& node = node_at(body, user);
+    if (std::ranges::count(operands(node), id) == 0) continue;
+    if (node.op != SX_MATMUL || node.operands[0] == id || node.type.dims[0] == 1 ||
+        node.type.dims[0] > most_rows)
+      return {};
+  }
+  return Type(SX_F32, {divide_up(matrix.dims[1], width), matrix.dims[0], width});
+}
+
+ValueId to_panels(Flow& flow, ValueId matrix, const Type& panels) {
+  const int64_t count = panels.dims[0], depth = panels.dims[1], width = panels.dims[2];
+  const sx_node* node = flow[matrix].node;
+  const ValueId padded =
+      flow.add({SX_PAD, {SX_F32, {depth, count * width}}, {matrix}, {0, 0}, node});
+  return flow.add(
+      {SX_TRANSPOSE, panels, {flow.reshape(padded, {depth, count, width})}, {1, 0, 2}, node});
+}
+
+ValueId from_panels(Flow& flow, ValueId panels, const Type& matrix) {
+  const Shape shape = flow[panels].type.shape();
+  const sx_node* node = flow[panels].node;
+  const ValueId by_depth =
+      flow.add({SX_TRANSPOSE, {SX_F32, {shape[1], shape[0], shape[2]}}, {panels}, {1, 0, 2}, node});
+  const ValueId padded = flow.reshape(by_depth, {shape[1], shape[0] * shape[2]});
+  return flow.add({.op = SX_SLICE,
+                   .type = matrix,
+                   .operands = {padded},
+                   .attributes = {0, 0},
+                   .node = node,
+                   .has_panels = true});
+}
+
 }  // namespace sx::backend

@@ -31,6 +31,10 @@ struct Target {
   // Into at most how many parts, summed afterwards, to cut the depth of a product of these extents.
   std::function<int64_t(const Extents&)> depth_parts = [](const Extents&) { return 1; };
 
+  // The width of the panels into which a product of this many columns packs its second operand, or
+  // 0. A loop's fixed operand is packed once, before it.
+  std::function<int64_t(int64_t columns)> panel_width = [](int64_t) { return 0; };
+
   // The most work, in elements of a plain sweep, that is too little to share among threads well. A
   // loop of such kernels shares out its turns instead, if they are independent.
   int64_t unshared_work = 0;

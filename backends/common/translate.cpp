@@ -110,7 +110,7 @@ class Translator {
       const Value& value = flow_[id];
       if (value.op == SX_MATMUL) {
         work.product = {operand(id, 0, {batch, row, depth}), operand(id, 1, {batch, depth, column}),
-                        elements_.give(id)};
+                        elements_.give(id), flow_[value.operands[1]].has_panels};
       } else if (value.fold == Fold::each_row) {
         add_row_fold(work, {value.op, operand(id, 0, element), elements_.give(id)});
       } else if (value.fold != Fold::none) {

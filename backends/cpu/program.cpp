@@ -40,6 +40,7 @@ Program make_program(const sx_program& program, const Machine& machine) {
       .claims_attention = has_several_queries,
       .products_cast_inputs = true,
       .depth_parts = choose_depth_parts,
+      .panel_width = [&](int64_t columns) { return choose_panel_width(columns, machine); },
       .unshared_work = unshared_work,
       .extra_bytes =
           [&](const auto& plan) { return machine.threads * Program(plan, machine).thread_bytes(); },

@@ -34,16 +34,27 @@ int64_t least_rows(const Kernel& kernel) {
   return std::get<Sweep>(kernel.work).column_folds.empty() ? 1 : 24;
 }
 
-Layout choose_layout(const Kernel& kernel, ExprId id, bool is_paired) {
-  const Expr& a = kernel.exprs[id];
-  const auto row_stride = stride_along(kernel.exprs, a.index, row);
+// Whether an operand is in memory as rows of whole words, one for each step of `across`.
+bool has_plain_rows(const Kernel& kernel, ExprId id, ExprId across, bool is_paired) {
+  const Expr& operand = kernel.exprs[id];
+  const auto row_stride = stride_along(kernel.exprs, operand.index, across);
   const bool has_whole_words =
       is_paired ? kernel.extents[depth] % 2 == 0 && row_stride.value_or(1) % 2 == 0
-                : a.dtype == SX_F32;
-  if (a.kind == Kind::load && has_whole_words && row_stride &&
-      stride_along(kernel.exprs, a.index, depth) == 1) {
-    return Layout::in_place;
-  }
+                : operand.dtype == SX_F32;
+  return operand.kind == Kind::load && has_whole_words && row_stride &&
+         stride_along(kernel.exprs, operand.index, depth) == 1;
+}
+
+// With few rows, it is less work to transpose a, on each of two threads, and the sums, than b.
+bool is_better_swapped(const Kernel& kernel, ExprId b, bool is_paired, const Machine& machine) {
+  const Extents& n = kernel.extents;
+  const int64_t rows = round_up(n[row], machine.lanes);
+  return has_plain_rows(kernel, b, column, is_paired) && rows * n[depth] <= packed_floats * 4 / 3 &&
+         rows * (2 * n[depth] + n[column]) < n[depth] * n[column];
+}
+
+Layout choose_layout(const Kernel& kernel, ExprId id, bool is_paired) {
+  if (has_plain_rows(kernel, id, row, is_paired)) return Layout::in_place;
   const bool is_deep =
       kernel.extents[depth] >= Writer::cache_line && lies_along(kernel.exprs, id, depth);
   return is_deep &&
@@ -65,18 +76,27 @@ Tile choose_tile(const Machine& machine, int64_t columns, bool by_columns) {
 
 Tiling choose_tiling(const Kernel& kernel, const Machine& machine) {
   const Extents& n = kernel.extents;
-  const ExprId a = std::get<Sweep>(kernel.work).product->a;
+  const auto [a, b, result, has_panels] = std::get<Sweep>(kernel.work).product.value();
   const bool is_paired = machine.multiplies_bf16 && kernel.exprs[a].dtype == SX_BF16;
+  const int64_t words = divide_up(n[depth], is_paired ? 2 : 1);
+  if (!has_panels && is_better_swapped(kernel, b, is_paired, machine)) {
+    const Tile tile = choose_tile(machine, n[row], false);
+    const int64_t columns = std::lcm(tile.rows, machine.lanes);
+    return {tile,
+            Layout::swapped,
+            is_paired,
+            n[row],
+            round_up(words, machine.lanes),
+            {n[row], round_up(divide_up(task_multiply_adds, words * n[row]), columns)}};
+  }
   const Layout layout = choose_layout(kernel, a, is_paired);
   const bool by_columns = layout == Layout::packed_columns;
-  const Tile tile = choose_tile(machine, n[column], by_columns);
+  const Tile tile = choose_tile(machine, n[column], by_columns && !has_panels);
   const int64_t panel = int64_t{tile.vectors} * machine.lanes;
   Tiling tiling{tile, layout, is_paired,
                 by_columns ? std::lcm(tile.rows, machine.lanes) : tile.rows};
 
-  const int64_t per_word = is_paired ? 2 : 1;
-  const int64_t words = divide_up(n[depth], per_word);
-  const bool fits = words * 4 * machine.lanes <= packed_floats;
+  const bool fits = has_panels || words * 4 * machine.lanes <= packed_floats;
   const int64_t widest = int64_t{4} * machine.lanes;
   tiling.depth = fits ? round_up(words, machine.lanes) : even_size(words, split_depth, widest);
   tiling.block.columns = even_size(n[column], std::min(packed_floats / tiling.depth, int64_t{1024}),
@@ -86,6 +106,10 @@ Tiling choose_tiling(const Kernel& kernel, const Machine& machine) {
   tiling.block.rows =
       even_size(n[row], fits ? round_up(rows, tiling.strip) : split_rows, tiling.strip);
   return tiling;
+}
+
+int64_t choose_panel_width(int64_t columns, const Machine& machine) {
+  return int64_t{choose_tile(machine, columns, false).vectors} * machine.lanes;
 }
 
 // Each part is deep enough that summing the parts is a small cost, in time and in memory.

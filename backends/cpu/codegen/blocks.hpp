@@ -6,7 +6,12 @@
 namespace sx::cpu {
 
 // How the tile reads a product's first operand.
-enum class Layout { in_place, packed_rows, packed_columns };
+enum class Layout {
+  in_place,
+  packed_rows,
+  packed_columns,
+  swapped,  // packed as a second operand is, since b's transpose takes its part, in place
+};
 
 struct Tiling {
   Tile tile;
@@ -21,6 +26,9 @@ Tiling choose_tiling(const backend::Kernel& kernel, const Machine& machine);
 
 // For Target::unshared_work: that of a few tasks.
 inline constexpr int64_t unshared_work = 65536;
+
+// For Target::panel_width.
+int64_t choose_panel_width(int64_t columns, const Machine& machine);
 
 // For Target::depth_parts.
 int64_t choose_depth_parts(const backend::Extents& n);

@@ -13,6 +13,9 @@ class BlockWriter {
   const Range& rows() const { return rows_; }
   const Range& columns() const { return columns_; }
 
+  // For a store that the caller makes.
+  void leave_out(const backend::Store& store) { std::erase(sweep_.stores, store); }
+
   // Does some of the block's rows. `products` starts at the first of them.
   void write_rows(const Range& some, const std::optional<Matrix>& products = {});
 
@@ -29,7 +32,7 @@ class BlockWriter {
 
   Writer& writer_;
   Function& f_;
-  const backend::Sweep& sweep_;
+  backend::Sweep sweep_;
   int lanes_;
   Range rows_, columns_;
   Value part_;  // this block's row in the column folds

@@ -106,6 +106,21 @@ void a_recurrence_with_its_gradients(const Target& device) {
   expect_agreement(device, c);
 }
 
+void recurrences_by_a_fixed_matrix(const Target& device) {
+  for (const Shape& sizes : {Shape{2, 3}, {13, 16}, {7, 67}, {5, 450}, {3, 1601}}) {
+    Case c;
+    const Type state(SX_F32, sizes), matrix(SX_F32, {sizes[1], sizes[1]});
+    const ir::Graph body = trace({turn_type, state, matrix}, [](const Terms& in) {
+      const Term product = times(in[1], in[2]);
+      return Ids{in[0].builder.cast(less(product, in[1]), SX_F32), product};
+    });
+    const Term start = c.small(sizes), weight = c.small(matrix.shape());
+    expect_all(c, to_string(sizes), c.loop(4, body, {start}, {weight}));
+    expect_all(c, to_string(sizes) + " T", c.loop(5, body, {start}, {transposed(weight)}));
+    expect_agreement(device, c);
+  }
+}
+
 void unclaimed_composites_run_from_their_definition(const Target& device) {
   Case c;
   const ir::Graph inner = trace({square, square}, [](const Terms& in) {
@@ -124,6 +139,7 @@ constexpr Check table[] = {{"carried values that move", carried_values_that_move
                            {"stacked outputs of every dtype", stacked_outputs_of_every_dtype},
                            {"loops that accumulate", loops_that_accumulate},
                            {"nested loops", nested_loops},
+                           {"recurrences by a fixed matrix", recurrences_by_a_fixed_matrix},
                            {"a recurrence with its gradients", a_recurrence_with_its_gradients},
                            {"unclaimed composites run from their definition",
                             unclaimed_composites_run_from_their_definition}};
