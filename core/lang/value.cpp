@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "core/lang/function.hpp"
 
 namespace sx::lang {
@@ -10,6 +12,7 @@ namespace {
 const List nil;
 
 std::string show_float(double number) {
+  if (std::isnan(number)) return "nan";  // whatever its sign bit
   const std::string text = fmt::format("{}", number);
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
