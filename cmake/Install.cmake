@@ -8,12 +8,13 @@ write_basic_package_version_file(sexpgpu-config-version.cmake COMPATIBILITY Same
 install(FILES ${PROJECT_BINARY_DIR}/sexpgpu-config-version.cmake DESTINATION lib/cmake/sexpgpu)
 
 # Side by side as they are here, so that the manual's links hold.
-install(FILES CONTRIBUTING.md LICENSE README.md DESTINATION share/sexpgpu)
+install(FILES CONTRIBUTING.md LICENSE README.md DESTINATION share/sexpgpu COMPONENT manual)
 install(DIRECTORY docs stdlib examples DESTINATION share/sexpgpu USE_SOURCE_PERMISSIONS
-  REGEX "/(examples/data|examples/.*runs|examples/.*build|embed.cmake)$" EXCLUDE)
+  COMPONENT manual REGEX "/(examples/data|examples/.*runs|examples/.*build|embed.cmake)$" EXCLUDE)
 install(DIRECTORY examples/data DESTINATION share/sexpgpu/examples USE_SOURCE_PERMISSIONS
-  FILES_MATCHING REGEX "/(download-[^/]*|tiny-train.jsonl.gz|capitals.jsonl)$")
-install(FILES sdk/include/sexpgpu/abi.h DESTINATION share/sexpgpu/sdk/include/sexpgpu)
+  COMPONENT manual FILES_MATCHING REGEX "/(download-[^/]*|tiny-train.jsonl.gz|capitals.jsonl)$")
+install(FILES sdk/include/sexpgpu/abi.h DESTINATION share/sexpgpu/sdk/include/sexpgpu
+  COMPONENT manual)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The sexpgpu authors")
