@@ -137,6 +137,11 @@ class Fuser {
     });
   }
 
+  // In step, or through a slice, as a recurrent layer's gates do.
+  bool sweeps_over(ValueId id, const Read& read) const {
+    return read.repeat == 1 || (read.repeat == 0 && flow_.count(read.root) > sweep_of(id).count);
+  }
+
   // No cycle can form, since a root joins no group that runs before one that it reads. It tries
   // the last of those, then later ones that sweep over the same memory.
   int find_group(ValueId id, const std::vector<Read>& reads) const {
@@ -148,7 +153,7 @@ class Fuser {
         std::max({last_read, flow_[id].is_repeat ? latest : 0, is_state_[id] ? last_check_ : 0, 0});
     if (last_read == earliest && can_join(id, reads, last_read)) return last_read;
     for (const Read& read : reads) {
-      if (read.repeat != 1) continue;
+      if (!sweeps_over(id, read)) continue;
       const std::vector<int>& siblings = readers_[read.root];
       for (size_t i = 1; i <= std::min(siblings.size(), most_siblings_tried); ++i) {
         const int sibling = siblings[siblings.size() - i];
@@ -177,7 +182,7 @@ class Fuser {
       if (fusion_.group_of[read.root] == number) continue;
       group.reads.push_back(read);
       fusion_.is_stored[read.root] = true;
-      if (read.repeat == 1) readers_[read.root].push_back(number);
+      if (sweeps_over(id, read)) readers_[read.root].push_back(number);
     }
   }
 

@@ -211,10 +211,32 @@ Value Scope::is_within(ExprId bounded) {
   return compare("icmp ult", is_uniform ? first_position(it.index) : (*this)[bounded], it.extent);
 }
 
+// Where a whole vector is inside padding's bounds or outside, a branch skips what is not used. A
+// concatenation then computes only one of its parts.
+std::optional<Value> Scope::branch_on_bounds(const Expr& select) {
+  const ExprId guard = select.operands[0], inside = select.operands[1];
+  if (expr(guard).kind != Kind::within ||
+      (expr(guard).unknowns & expr(lane_variable_).unknowns) == 0 ||
+      expr(inside).kind == Kind::load || values_.contains(inside))
+    return {};
+  const Value is_inside = (*this)[guard];
+  if (is_inside.lanes != 0) return {};
+  const Variable result(*function_, vector(select.operands[2]));
+  function_->when(is_inside, [&] {
+    Scope inner = *this;
+    inner.values_.insert_or_assign(guard, function_->constant(Scalar::i1, 1));
+    result.set(inner.vector(inside));
+  });
+  return result.get();
+}
+
 Value Scope::compute(ExprId id) {
   const Expr& it = expr(id);
   if (it.kind == Kind::load) return from_memory(load(it), it.dtype);
   if (it.kind == Kind::within) return is_within(it.operands[0]);
+  if (it.kind == Kind::apply && it.op == SX_SELECT && lane_variable_ >= 0) {
+    if (const auto chosen = branch_on_bounds(it)) return *chosen;
+  }
   std::vector<Value> operands;
   operands.reserve(it.operands.size());
   for (const ExprId operand : it.operands) operands.push_back((*this)[operand]);

@@ -47,6 +47,7 @@ class Scope {
   std::optional<Value> assume_no_wrap();  // and give the condition under which that is true
   void hoist();
   Value compute(ExprId id);
+  std::optional<Value> branch_on_bounds(const backend::Expr& select);
   Value load(const backend::Expr& expr);
   Value is_within(ExprId bounded);
   Value position(const backend::Index& index, Scalar scalar);
