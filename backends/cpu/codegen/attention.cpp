@@ -15,6 +15,9 @@ using enum Scalar;
 
 constexpr ExprId head = axis::segment, query = axis::row, key = axis::depth, feature = axis::column;
 
+// At a time. The scores and their gradients stay in the first-level cache.
+constexpr int64_t most_queries = 48, most_keys = 128, most_scores = 4096;
+
 class AttentionWriter {
  public:
   AttentionWriter(Writer& writer, const Attention& work)
@@ -23,9 +26,9 @@ class AttentionWriter {
         work_(work),
         width_(writer.machine.lanes),
         tile_{writer.machine.registers < 32 ? 6 : 8, 2},
-        block_(std::min<int64_t>(int64_t{tile_.vectors} * width_,
-                                 round_up(writer.extent(query), width_))),
-        chunk_(round_up(std::clamp<int64_t>(writer.extent(key) / 16, block_, 128), tile_.rows)),
+        block_(choose_query_block()),
+        chunk_(choose_key_chunk()),
+        query_lanes_(int(std::gcd(block_, 2 * width_))),
         features_(round_up(writer.extent(feature), width_)),
         scale_(1 / std::sqrt(double(writer.extent(feature)))),
         keys_(by_feature(writer.extent(key))),
@@ -91,6 +94,19 @@ class AttentionWriter {
   }
 
  private:
+  // A larger block makes deeper products for the keys' gradients, but wastes more at a causal
+  // mask's edge.
+  int64_t choose_query_block() const {
+    const int64_t queries = writer_.extent(query);
+    const int64_t panels = std::max(std::min(queries / 32, most_queries) / panel(), int64_t{1});
+    return std::min(panels * panel(), round_up(queries, width_));
+  }
+
+  int64_t choose_key_chunk() const {
+    const int64_t keys = std::min({writer_.extent(key) / 16, most_keys, most_scores / block_});
+    return round_up(std::max(keys / block_, int64_t{1}) * block_, tile_.rows);
+  }
+
   struct BackwardScratch {
     Matrix key_gradients, value_gradients, gradient_rows, gradients, score_gradients;
   };
@@ -135,7 +151,8 @@ class AttentionWriter {
 
   Matrix by_feature(int64_t rows) { return {writer_.allocate_floats(rows * features_), features_}; }
   Matrix by_query(int64_t rows) { return {writer_.allocate_floats(rows * block_), block_}; }
-  Value load(const Value& from) { return f_.load(f32, from, {width_, width_}); }
+  Value load(const Value& from) { return f_.load(f32, from, {query_lanes_, query_lanes_}); }
+  Value load_features(const Value& from) { return f_.load(f32, from, {width_, width_}); }
   Value zeros() { return spread(f_.constant(f32, 0.0), width_); }
   int64_t panel() const { return int64_t{tile_.vectors} * width_; }
   int64_t head_count() const { return writer_.extent(axis::batch) * writer_.extent(head); }
@@ -164,28 +181,33 @@ class AttentionWriter {
 
   // These give their bodies positions within the block or chunk.
   void each_queries(const Range& queries, const Scope::Body& body) {
-    Scope(writer_.scope).each_vector(query, queries, width_, [&](Scope& lanes, const Value& at) {
-      body(lanes, at - queries.begin);
-    });
+    Scope(writer_.scope)
+        .each_vector(query, queries, query_lanes_,
+                     [&](Scope& lanes, const Value& at) { body(lanes, at - queries.begin); });
   }
 
   static void each_key(Scope& lanes, const Range& keys, const Scope::Body& body) {
     lanes.each(key, keys, [&](Scope& pair, const Value& at) { body(pair, at - keys.begin); });
   }
 
+  Value sees_any(Scope lanes, const Range& keys) {
+    const Variable seen(f_, spread(f_.constant(i1, 0), query_lanes_));
+    each_key(lanes, keys, [&](Scope& pair, const Value&) {
+      const Value visible = pair[work_.mask];
+      seen.set(seen.get() | visible);
+    });
+    return f_.call(i1, 0, "llvm.vector.reduce.or." + mangled(i1, query_lanes_), {seen.get()});
+  }
+
   void each_chunk(const Range& queries, const Range& all_keys,
                   const std::function<void(const Range& keys)>& body) {
     f_.loop(all_keys, chunk_, [&](const Value& first) {
       const Range keys = all_keys.part(first, chunk_);
-      const Variable seen(f_, spread(f_.constant(i1, 0), width_));
+      const Variable is_seen(f_, f_.constant(i1, 0));
       each_queries(queries, [&](Scope& lanes, const Value&) {
-        each_key(lanes, keys, [&](Scope& pair, const Value&) {
-          const Value visible = pair[work_.mask];
-          seen.set(seen.get() | visible);
-        });
+        f_.when(!is_seen.get(), [&] { is_seen.set(sees_any(lanes, keys)); });
       });
-      f_.when(f_.call(i1, 0, "llvm.vector.reduce.or." + mangled(i1, width_), {seen.get()}),
-              [&] { body(keys); });
+      f_.when(is_seen.get(), [&] { body(keys); });
     });
   }
 
@@ -257,7 +279,7 @@ class AttentionWriter {
       const Variable sum(f_, zeros());
       in_row.each_vector(feature, writer_.all(feature), width_,
                          [&](Scope& element, const Value& j) {
-                           const Value gradient = load(gradient_rows.at(i, j));
+                           const Value gradient = load_features(gradient_rows.at(i, j));
                            const Value term = gradient * element[out];
                            const Value counted = select(f_.mask(element.lanes()), term, 0.0);
                            sum.set(sum.get() + counted);
@@ -287,7 +309,7 @@ class AttentionWriter {
     Scope(writer_.scope).each(rows.variable, rows.range, [&](Scope& in_row, const Value& row) {
       in_row.each_vector(
           feature, writer_.all(feature), width_, [&](Scope& element, const Value& j) {
-            const Value result = load(from.at(row - rows.range.begin, j)) * factor;
+            const Value result = load_features(from.at(row - rows.range.begin, j)) * factor;
             element.store(store, apply(SX_CAST, element.expr(store.value).dtype, {result}));
           });
     });
@@ -303,7 +325,9 @@ class AttentionWriter {
   const Attention& work_;
   int width_;
   Tile tile_;
-  int64_t block_, chunk_, features_;  // queries and keys at a time; features, padded
+  int64_t block_, chunk_;  // queries and keys at a time
+  int query_lanes_;        // two vectors where they fit, to overlap their exponentials
+  int64_t features_;       // padded
   double scale_;
   Matrix keys_, values_, query_rows_, queries_, scores_, sums_, statistics_;
 };
