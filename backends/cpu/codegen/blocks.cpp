@@ -114,7 +114,7 @@ int64_t choose_panel_width(int64_t columns, const Machine& machine) {
 
 // Each part is deep enough that summing the parts is a small cost, in time and in memory.
 int64_t choose_depth_parts(const Extents& n) {
-  const int64_t least_depth = std::max(int64_t{768}, 4 * std::min(n[row], n[column]));
+  const int64_t least_depth = std::max(int64_t{384}, 2 * std::min(n[row], n[column]));
   return std::clamp(n[depth] / least_depth, int64_t{1}, divide_up(64, n[batch]));
 }
 

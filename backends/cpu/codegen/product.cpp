@@ -38,7 +38,7 @@ class ProductWriter {
         multiply_strips(b, depth, sums);
       });
     } else {
-      writer_.unless_in_scratch(writer_.task() / row_blocks(writer_.kernel.extents, tiling_.block),
+      writer_.unless_in_scratch(block_.column_number(),
                                 [&] { pack_panels(product_.b, all, columns, b); });
       multiply_strips(b, all, sums);
     }

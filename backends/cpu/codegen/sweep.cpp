@@ -6,13 +6,37 @@ namespace sx::cpu {
 
 using namespace backend;
 
+namespace {
+
+// So that each thread keeps the rows that it has from the last kernel. Each band packs all of a
+// product's b, which is a small cost only if it is tall.
+int64_t count_bands(const Writer& writer) {
+  constexpr int64_t least_rows = 192;
+  return std::clamp<int64_t>(writer.extent(axis::row) / least_rows, 1,
+                             divide_up(writer.machine.threads, writer.extent(axis::batch)));
+}
+
+// Tasks go down each column of blocks in a band of rows, and then on to the next band.
+std::pair<Value, Value> block_of(const Value& task, int64_t down, int64_t across, int64_t bands) {
+  if (across == 1 || bands == 1) return {task % down, task / down};
+  const int64_t band_height = divide_up(down, bands);
+  const Value top = task / (band_height * across) * band_height;
+  const Value in_band = task % (band_height * across);
+  const Value height = at_most(down - top, band_height);
+  return {top + in_band % height, in_band / height};
+}
+
+}  // namespace
+
 BlockWriter::BlockWriter(Writer& writer, const Sweep& sweep)
     : writer_(writer), f_(writer.function), sweep_(sweep) {
   const int64_t down = row_blocks(writer.kernel.extents, sweep.block);
   const int64_t across = column_blocks(writer.kernel.extents, sweep.block);
-  const Value row_block = writer.task() % down;
-  const Value column_block = writer.task() / down % across;
   const Value batch = writer.task() / (down * across);
+  const auto [row_block, column_block] =
+      block_of(writer.task() % (down * across), down, across, count_bands(writer));
+  column_number_ = batch * across + column_block;
+  number_ = column_number_ * down + row_block;
   writer.scope.bind(axis::batch, batch);
   rows_ = writer.all(axis::row).part(row_block * sweep.block.rows, sweep.block.rows);
   columns_ =
@@ -104,8 +128,7 @@ void BlockWriter::finish() {
   for (size_t i = 0; i < totals_.size(); ++i) {
     const BlockFold& fold = sweep_.total_folds[i];
     const Value total = fold_lanes(fold.op, totals_[i].get());
-    f_.store(total,
-             f_.address(writer_.scope.argument(fold.argument), total.scalar, writer_.task()));
+    f_.store(total, f_.address(writer_.scope.argument(fold.argument), total.scalar, number_));
   }
 }
 

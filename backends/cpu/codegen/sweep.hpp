@@ -12,6 +12,7 @@ class BlockWriter {
 
   const Range& rows() const { return rows_; }
   const Range& columns() const { return columns_; }
+  const Value& column_number() const { return column_number_; }
 
   // For a store that the caller makes.
   void leave_out(const backend::Store& store) { std::erase(sweep_.stores, store); }
@@ -35,7 +36,8 @@ class BlockWriter {
   backend::Sweep sweep_;
   int lanes_;
   Range rows_, columns_;
-  Value part_;  // this block's row in the column folds
+  Value number_, column_number_;  // of the block, and of its column of blocks over all batches
+  Value part_;                    // this block's row in the column folds
   std::vector<Variable> totals_;
 };
 
