@@ -196,7 +196,7 @@ class AttentionWriter {
       const Value visible = pair[work_.mask];
       seen.set(seen.get() | visible);
     });
-    return f_.call(i1, 0, "llvm.vector.reduce.or." + mangled(i1, query_lanes_), {seen.get()});
+    return any_lane(seen.get());
   }
 
   void each_chunk(const Range& queries, const Range& all_keys,

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "backends/cpu/codegen/function.hpp"
+
 namespace sx::cpu {
 namespace {
 
@@ -31,6 +33,30 @@ Value sigmoid_curve(const Value& x, double limit, Coefficients above, Coefficien
   const Value square = near * near;
   const Value numerator = near * polynomial(square, above);
   return clamp(numerator / polynomial(square, below), 1);
+}
+
+// sin(x + phase pi) = (-1)^n sin(x - (n - phase) pi). Past `limit`, that needs more digits of pi
+// than these, and the C library's function `name` has them.
+Value wave(const Value& x, double phase, const std::string& name) {
+  constexpr double limit = 8192;
+  constexpr double pi_high = 201 * 0x1p-6, pi_middle = 2029 * 0x1p-21;  // their multiples are exact
+  constexpr double pi_low = std::numbers::pi - pi_high - pi_middle;
+  constexpr double rounder = 0x1.8p23;  // adding it leaves n in the low bits
+  const Value rounded = multiply_add(x, std::numbers::inv_pi, phase) + rounder;
+  const Value turns = rounded - rounder - phase;
+  Value r = x;
+  for (const double part : {pi_high, pi_middle, pi_low}) r = multiply_add(turns, -part, r);
+  const Value series = polynomial(r * r, {1 / 6227020800.0, -1 / 39916800.0, 1 / 362880.0,
+                                          -1 / 5040.0, 1 / 120.0, -1 / 6.0, 1});
+  const Value sign = convert("bitcast", rounded, Scalar::i32) << 31;
+  const Value near =
+      convert("bitcast", convert("bitcast", clamp(r * series, 1), Scalar::i32) ^ sign, Scalar::f32);
+
+  Function& f = *x.function;
+  const Value is_far = limit < intrinsic("fabs", {x});
+  const Variable result(f, near);
+  f.when(any_lane(is_far), [&] { result.set(select(is_far, intrinsic(name, {x}), near)); });
+  return result.get();
 }
 
 }  // namespace
@@ -64,6 +90,9 @@ Value log(const Value& x) {
   const Value positive = select(x < HUGE_VAL, finite, x);
   return select(x <= 0.0, select(equal(x, 0.0), -HUGE_VAL, std::nan("")), positive);
 }
+
+Value sin(const Value& x) { return wave(x, 0, "sin"); }
+Value cos(const Value& x) { return wave(x, 0.5, "cos"); }
 
 Value tanh(const Value& x) {
   return sigmoid_curve(x, 10, {1.33547143e-08, 2.06091249e-05, 0.0034955909, 0.13381028, 1},

@@ -1,5 +1,5 @@
 // Elementary functions of f32, inline and on whole vectors. Each is within a few units in the last
-// place; the coefficients are minimax fits of the relative error.
+// place; the decimal coefficients are minimax fits of the relative error.
 #pragma once
 
 #include "backends/cpu/codegen/value.hpp"
@@ -8,6 +8,8 @@ namespace sx::cpu {
 
 Value exp(const Value& x);  // 0 where the result would be below 2e-38
 Value log(const Value& x);
+Value sin(const Value& x);
+Value cos(const Value& x);
 Value tanh(const Value& x);
 Value erf(const Value& x);
 

@@ -69,9 +69,9 @@ Value compute(sx_op op, Scalar to, const Value& x, const Value& y) {
     case SX_LOG: return log(x);
     case SX_TANH: return tanh(x);
     case SX_ERF: return erf(x);
+    case SX_SIN: return sin(x);
+    case SX_COS: return cos(x);
     case SX_SQRT:
-    case SX_SIN:
-    case SX_COS:
     case SX_FLOOR: return intrinsic(std::string(name_of(op)), {x});
     case SX_NOT: return !x;
     case SX_ADD: return x + y;

@@ -107,6 +107,13 @@ Value some_lanes(const Value& x, int first, int count) {
   return pick_lanes(x, x, picks);
 }
 
+Value any_lane(const Value& conditions) {
+  if (conditions.lanes == 0) return conditions;
+  return conditions.function->call(Scalar::i1, 0,
+                                   "llvm.vector.reduce.or." + mangled(Scalar::i1, conditions.lanes),
+                                   {conditions});
+}
+
 Value intrinsic(const std::string& name, std::vector<Value> operands) {
   std::vector<Value*> all;
   all.reserve(operands.size());

@@ -57,6 +57,7 @@ Value convert(const std::string& opcode, const Value& x, Scalar to);
 Value spread(const Value& x, int lanes);
 Value pick_lanes(const Value& a, const Value& b, const std::vector<int>& picks);
 Value some_lanes(const Value& x, int first, int count);
+Value any_lane(const Value& conditions);
 
 // An LLVM intrinsic whose operands and result have one type.
 Value intrinsic(const std::string& name, std::vector<Value> operands);

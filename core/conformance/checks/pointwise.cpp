@@ -122,7 +122,7 @@ void every_pair_of_special_values(const Target& device) {
 
 void functions_are_accurate_over_their_range(const Target& device) {
   Case c;
-  for (const double limit : {1e-3, 1.0, 6.0, 80.0})
+  for (const double limit : {1e-3, 1.0, 6.0, 80.0, 9000.0})
     expect_unary(c, c.uniform({2003}, -limit, limit));
   expect_agreement(device, c);
 }
