@@ -9,10 +9,32 @@ const std::string examples = SEXPGPU_SOURCE_FOLDER "/examples/";
 
 class Examples : public InScratchFolder {};
 
+// tests/sdk/installed builds and trains those in plugins/.
 TEST_F(Examples, PassTheirCheck) {
-  for (const char* name : {"char-lstm", "fashion-cnn", "fashion-mlp", "fashion-vit"}) {
-    const Ended ended = sexpgpu("check " + examples + name + ".sx");
+  int count = 0;
+  for (const std::string& name : names_in(examples)) {
+    if (!name.ends_with(".sx")) continue;
+    const Ended ended = sexpgpu("check " + examples + name);
     EXPECT_EQ(ended.status, 0) << ended.err;
+    ++count;
+  }
+  EXPECT_GE(count, 11);
+}
+
+TEST_F(Examples, ATransformerFromPrimitivesLearnsToCount) {
+  const Ended ended = sexpgpu("run " + examples + "from-scratch.sx --out run");
+  ASSERT_EQ(ended.status, 0) << ended.err;
+  EXPECT_LT(metric("run/metrics.jsonl", "train/loss").back(), 0.2);
+}
+
+TEST_F(Examples, TheSweepDrawsEveryRate) {
+  write_file("book.txt", std::string(100, 'a'));
+  const std::string sweep = "PATH='" SEXPGPU_BUILD_FOLDER "/bin':$PATH '" + examples +
+                            "sweep' --steps 1 --set text=\"$PWD/book.txt\" --set context=4"
+                            " --set batch-size=2 >log 2>&1";
+  ASSERT_EQ(std::system(sweep.c_str()), 0) << read_file("log");
+  for (const char* rate : {"3e-4", "1e-3", "3e-3", "1e-2"}) {
+    EXPECT_THAT(read_file("sweep.svg"), testing::HasSubstr(rate));
   }
 }
 
