@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, optim
 from torch.nn import functional
+from torch.optim.lr_scheduler import CosineAnnealingLR, LambdaLR, LinearLR, SequentialLR
 
 Parameters = dict[str, Tensor]
 
@@ -95,7 +96,17 @@ def by_rank(parameters: Parameters) -> list[dict[str, Any]]:
 
 def scheduled_adamw(parameters: Parameters) -> list[Any]:
     adamw = optim.AdamW(parameters.values(), 0.05, weight_decay=0.1)
-    return [adamw, optim.lr_scheduler.LambdaLR(adamw, lambda done: (done + 1) ** -0.5)]
+    return [adamw, LambdaLR(adamw, lambda done: (done + 1) ** -0.5)]
+
+
+def warmed_up_sgd(fall: Callable[[Any], Any], start: int) -> Callable[[Parameters], list[Any]]:
+    """The rate peaks at step 4, and follows `fall` from step `start`."""
+
+    def make(parameters: Parameters) -> list[Any]:
+        sgd = optim.SGD(parameters.values(), 0.02)
+        return [sgd, SequentialLR(sgd, [LinearLR(sgd, 1 / 4, 1, 3), fall(sgd)], [start - 1])]
+
+    return make
 
 
 def optimizer_cases() -> list[str]:
@@ -113,6 +124,15 @@ def optimizer_cases() -> list[str]:
         "(sgd :lr 0.02 :momentum 0.5 :nesterov true)": lambda p: [
             optim.SGD(p.values(), 0.02, momentum=0.5, nesterov=True)
         ],
+        "(sgd :lr (cosine :peak 0.02 :floor 0.005 :warmup 4))": warmed_up_sgd(
+            lambda sgd: CosineAnnealingLR(sgd, 16, 0.005), 4
+        ),
+        "(sgd :lr (linear-decay :peak 0.02 :floor 0.005 :warmup 4 :steps 14))": warmed_up_sgd(
+            lambda sgd: LinearLR(sgd, 1, 0.25, 10), 4
+        ),
+        "(sgd :lr (warmup-stable-decay :peak 0.02 :warmup 4 :decay 5))": warmed_up_sgd(
+            lambda sgd: LinearLR(sgd, 1, 0, 5), 15
+        ),
         "(adam)": lambda p: [optim.Adam(p.values())],
         "(adam :lr 0.02 :betas [0.8 0.9] :eps 0.01 :weight-decay 0.3)": lambda p: [
             optim.Adam(by_rank(p), 0.02, (0.8, 0.9), 0.01, weight_decay=0.3)

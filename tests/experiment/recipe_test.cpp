@@ -53,7 +53,7 @@ TEST_F(Recipes, OptimizersLossesAndAttentionMatchPyTorch) {
     }
     title = end;
   }
-  EXPECT_EQ(count, 19);
+  EXPECT_EQ(count, 22);
 }
 
 const std::string transformer = R"(

@@ -1,14 +1,20 @@
 // Compares operators and layers with what pytorch/record.py recorded.
 #include <fmt/core.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+
+#include <cstring>
+#include <iterator>
+#include <sstream>
 
 #include "core/host/plugins.hpp"
 #include "core/ir/differentiate.hpp"
 #include "core/ir/simplify.hpp"
+#include "core/lang/builtins.hpp"
 #include "core/lang/diagnostic.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/interpreter.hpp"
 #include "tests/backends/runner.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace sx::test {
 namespace {
@@ -109,6 +115,66 @@ void expect_agreement(const std::string& device) {
 
 TEST(PyTorch, AgreesWithTheInterpreter) { expect_agreement("interp"); }
 TEST(PyTorch, AgreesWithTheCpu) { expect_agreement("cpu"); }
+
+const std::string without_a_counterpart =
+    // Random, so no two programs give the same values. Other tests check their distributions.
+    " uniform normal random-integers bernoulli categorical dropout random-flip random-crop"
+    " fan-in-uniform"
+    // They give no tensor.
+    " shape rank size dtype float? pi nan graph hugging-face stored-as blocks-stored-as head-size"
+    // They only check.
+    " check check-indices check-gradient expect-features expect-setting"
+    // They define and run things, and compute nothing.
+    " defop with-dims make-layer deflayer part defoptimizer defrun"
+    // They describe data.
+    " loader field files windows portion take pairs columns mixture"
+    " make-tokenizer byte-tokenizer gpt2-tokenizer";
+
+Names symbols_in(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return std::strchr("()[]'", c) != nullptr; }, ' ');
+  std::istringstream words(text);
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+// Those in the lines that state a case, or make a layer for one.
+Names recorded_symbols() {
+  std::istringstream lines(test::read_file(SEXPGPU_SOURCE_FOLDER "/tests/lang/pytorch/cases.sx") +
+                           test::read_file(SEXPGPU_SOURCE_FOLDER "/tests/experiment/pytorch.txt"));
+  Names symbols;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("  ['") || line.starts_with("=== ") || line.ends_with("; a layer"))
+      symbols.merge(symbols_in(line));
+  }
+  return symbols;
+}
+
+// As against the forms, and the functions of lists and text.
+bool is_for_tensors(const Definition& definition) {
+  if (definition.origin != nullptr)
+    return !std::string_view(definition.origin->file).ends_with("/basics.sx");
+  const auto is_in = [&](std::span<const Builtin> table) {
+    return std::ranges::count(table, definition.value.function()->native, &Builtin::native) != 0;
+  };
+  return is_in(arithmetic_builtins()) || is_in(tensor_builtins());
+}
+
+TEST(PyTorch, HasACaseForEveryPublicOperatorLayerAndOptimizer) {
+  host::Plugins plugins({});
+  Interpreter interpreter(plugins);
+  const Module& prelude = interpreter.modules.prelude();
+  const Names recorded = recorded_symbols();
+  Names unrecorded;
+  for (const Module* module : {&prelude, &interpreter.modules.require("sexpgpu/nn", prelude),
+                               &interpreter.modules.require("sexpgpu/optim", prelude)}) {
+    for (const Name name : module->exports()) {
+      if (!name->starts_with('%') && is_for_tensors(*module->find(name)) &&
+          !recorded.contains(*name))
+        unrecorded.insert(*name);
+    }
+  }
+  EXPECT_THAT(unrecorded, testing::ContainerEq(symbols_in(without_a_counterpart)))
+      << "add a case to tests/lang/pytorch/record.py, and run it";
+}
 
 }  // namespace
 }  // namespace sx::test

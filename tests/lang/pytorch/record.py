@@ -12,6 +12,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import decoders
 import torch
 from torch import nn
 
@@ -43,6 +44,7 @@ INPUTS = {
     "images": floats(2, 2, 4, 3),
     "kernels": floats(2, 1, 2, 2),
     "heads": floats(1, 3, 2, 2),
+    "tokens": [[[0.5, -0.25, 1, 0.125], [-0.75, 0.375, 0, 0.625], [0.25, 1, -0.5, -0.875]]],
 }
 INTEGERS = {"ids": [2, 0], "picks": [[2, 2], [0, 1]], "whole": [-7, -1, 0, 3, 8]}
 BYTES = [[0, 200, 255], [3, 199, 1]]  # whose differences and squares wrap around
@@ -59,6 +61,30 @@ LAYERS = {
     "backwards": ("(lstm 3 2 :reverse true)", nn.LSTM(3, 2, batch_first=True)),
     "gated": ("(gru 3 2)", nn.GRU(3, 2, batch_first=True)),
 }
+with torch.random.fork_rng():  # so that a new layer here leaves the other cases' numbers alone
+    LAYERS |= {
+        "wide": ("(mlp 3)", decoders.mlp(3)),
+        "swished": ("(swiglu 3 5)", decoders.swiglu(3, 5)),
+        "turning": ("(rotary-attention 4 1)", decoders.rotary_attention(4, 1, 1, True)),
+        "grouped": (
+            "(rotary-attention 4 2 :kv-heads 1 :bias false :base 50 :window 2)",
+            decoders.rotary_attention(4, 2, 1, False, 50, 2),
+        ),
+        "packed": ("(packed-attention 4 2)", decoders.packed_attention(4, 2)),
+        "block": (
+            "(transformer-block :norm (lambda () (layer-norm 3)) :attn (linear 3 3) :mlp (swiglu 3 2))",
+            decoders.block(lambda: nn.LayerNorm(3), nn.Linear(3, 3), decoders.swiglu(3, 2)),
+        ),
+        "modern": ("(gpt :vocab 3 :layers 1 :dim 4 :heads 2)", decoders.gpt(3, 4, 2)),
+        "classic": (
+            "(gpt2 :vocab 3 :layers 1 :dim 4 :heads 2 :context 3)",
+            decoders.gpt2(3, 4, 2, 3),
+        ),
+        "tied": (
+            "(llama :vocab 3 :layers 1 :dim 4 :heads 2 :kv-heads 1 :hidden 3 :tied true)",
+            decoders.tied_llama(3, 4, 2, 1, 3),
+        ),
+    }
 
 # Our name and PyTorch's, tried on every edge.
 POINTWISE = """
@@ -200,7 +226,15 @@ OTHERS = """
 (linspace -1 2 4) | linspace(-1, 2, 4)
 (linspace 3 5 1) | linspace(3, 5, 1)
 (eye 2 3) | eye(2, 3)
+(iota [2 3]) | arange(6).reshape(2, 3)
+(positions t -2) | arange(3).reshape(1, 3, 1)
+(tensor [[1 2.5]]) | tensor([[1, 2.5]])
+(full [2 1] -7 :dtype :i32) | full([2, 1], -7)
+(zeros [1 2]) | zeros(1, 2)
+(ones [2] :dtype :bool) | ones(2, dtype=bool)
 (full-like a 2) | full_like(a, 2)
+(zeros-like wild) | zeros_like(wild)
+(ones-like ids) | ones_like(ids)
 
 (cross-entropy a ids) | F.cross_entropy(a, ids)
 (cross-entropy a ids :ignore 0) | F.cross_entropy(a, ids, ignore_index=0)
@@ -217,6 +251,9 @@ OTHERS = """
 (pairwise-distances a (concat [a s])) | cdist(a, cat([a, s]))
 
 (dense words) | dense(words)
+(project words s u) | F.linear(words, s, u)
+(chain [tanh dense] a) | dense(a.tanh())
+(with-decay a c 0.25 2) | a.add(c, alpha=0.25)
 (table picks) | table(picks)
 (rms words) | rms(words)
 (centring words) | centring(words)
@@ -239,24 +276,37 @@ OTHERS = """
 (gated words) | gated(words)[0]
 (second (gated words :state (slice a 1 0 2))) | gated(words, a[None, :, :2])[1][0]
 (attention heads heads (square heads) :causal true) | attend(heads, heads, heads**2)
+(rotary heads) | rotary(heads)
+(rotary (expand-dims tokens 2) :base 50) | rotary(tokens[:, :, None], 50)
+(document-numbers picks 2) | (picks == 2).cumsum(-1)
+(wide words) | wide(words)
+(swished words) | swished(words)
+(turning tokens) | turning(tokens)
+(grouped tokens) | grouped(tokens)
+(packed tokens) | packed(tokens)
+(packed (slice tokens 1 0 1)) | packed(tokens[:, :1])
+(split-heads tokens 2) | tokens.unflatten(-1, (2, -1))
+(through-blocks [grouped] tokens (tensor [[1 0 1]]) 0) | apart(grouped, tokens, [1, 2])
+(block words) | block(words)
+(modern picks) | modern(picks)
+(classic picks) | classic(picks)
+(tied picks) | tied(picks)
 
 ((grad (lambda (x) (sum (* (softmax x) c)))) a) | slope((softmax(a, -1) * c).sum(), a)
 ((grad (lambda (x) (sum (sigmoid (matmul x b))))) a) | slope(sigmoid(a @ b).sum(), a)
+(apply * ((value-and-grad logsumexp) u)) | u.logsumexp(0) * slope(u.logsumexp(0), u)
 ((grad (lambda (x) (sum (gated x)))) words) | slope(gated(words)[0].sum(), words)
 ((grad (lambda (x) (sum (sin (norm1d x))))) s) | slope(sin(norm1d(s)).sum(), s)
 ((grad (lambda (x) (sum (square (conv x))))) images) | slope((conv(images) ** 2).sum(), images)
 """
 
 
-def attend(*qkv: Any) -> Any:
-    by_head = [x.swapaxes(1, 2) for x in qkv]
-    return nn.functional.scaled_dot_product_attention(*by_head, is_causal=True).swapaxes(1, 2)
-
-
 HELPERS = {
     "F": nn.functional,
     "INF": INF,
-    "attend": attend,
+    "attend": decoders.attend,
+    "rotary": decoders.rotary,
+    "apart": lambda layer, x, lengths: torch.cat([layer(run) for run in x.split(lengths, 1)], 1),
     "halves": lambda x: x[:, :2].split(1),
     "slope": lambda y, x: torch.autograd.grad(y, x, create_graph=True)[0],
     "weighted_binary": nn.BCEWithLogitsLoss(pos_weight=torch.tensor(3.0)),
@@ -300,10 +350,17 @@ def array(x: Any) -> str:
     return f"[{kind} [{' '.join(map(str, x.shape))}] {elements}]"
 
 
+def reach(layer: str, path: str) -> str:
+    """Our expression for the parameter at a dotted path."""
+    for step in path.split("."):
+        layer = f"(nth {step} {layer})" if step.isdigit() else f"(part {layer} :{step})"
+    return layer
+
+
 def main() -> None:
     scope: dict[str, Any] = {**vars(torch), **HELPERS}
     variables: dict[str, dict[str, Any]] = {}  # for each name, its tensors by our expressions
-    lines = ["; Written by record.py.", '(require "sexpgpu/nn")']
+    lines = ["; Written by record.py.", '(require "sexpgpu/nn")', '(require "sexpgpu/optim")']
     lines += ["(defvar inf infinity)", "(defvar -inf (- infinity))"]
     for name, values in INTEGERS.items():
         scope[name] = torch.tensor(values)
@@ -320,9 +377,10 @@ def main() -> None:
         scope[name] = layer
         variables[name] = {}
         for part, weight in layer.named_parameters():
-            weight.data = floats(*weight.shape) / 2
-            variables[name][f"(part {name} :{part.removesuffix('_l0')})"] = weight
-        lines.append(f"(defvar {name} {ours})")
+            # Large weights in a deep layer make terms that cancel, and f32 loses their digits.
+            weight.data = floats(*weight.shape) / (4 if "." in part else 2)
+            variables[name][reach(name, part.removesuffix("_l0"))] = weight
+        lines.append(f"(defvar {name} {ours}) ; a layer")
 
     lines.append("(defvar inputs [")
     lines += [f"  [{ours} {array(x)}]" for own in variables.values() for ours, x in own.items()]
