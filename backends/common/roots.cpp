@@ -43,6 +43,17 @@ bool is_cast_while_packing(const Flow& flow, const Value& value) {
   return flow[source].op == SX_INPUT;
 }
 
+// Padding among the windows themselves, which repeat their image, is not.
+bool is_padded_image(const Flow& flow, const Value& value, const Demand& demand) {
+  if (!flow.target->products_read_windows || value.op != SX_PAD || value.type.dtype != SX_F32 ||
+      !demand.is_repeated || !demand.feeds_product)
+    return false;
+  ValueId source = value.operands[0];
+  while (is_view(flow[source].op) && flow[source].op != SX_BROADCAST)
+    source = flow[source].operands[0];
+  return flow[source].op != SX_BROADCAST;
+}
+
 std::vector<Demand> find_demands(const Flow& flow) {
   std::vector<Demand> demands(flow.values.size());
   for (const Output& output : flow.outputs) {
@@ -52,8 +63,9 @@ std::vector<Demand> find_demands(const Flow& flow) {
     const Value& value = flow[id];
     if (value.op == SX_CHECK || value.op == SX_LOOP) ++demands[id].uses;
     if (demands[id].uses == 0) continue;
+    const bool passes_on = is_view(value.op) && !is_padded_image(flow, value, demands[id]);
     for (size_t i = 0; i < value.operands.size(); ++i) {
-      const Demand asked = is_view(value.op) ? demands[id] : Demand{.uses = 1};
+      const Demand asked = passes_on ? demands[id] : Demand{.uses = 1};
       Demand& demand = demands[value.operands[i]];
       demand.uses = std::min(demand.uses + asked.uses, most_cost);
       demand.is_repeated |=
@@ -98,7 +110,8 @@ Roots choose_roots(const Flow& flow) {
         (demand.feeds_product && !is_cast_while_packing(flow, value)) ||
         (demand.is_repeated && cost > most_cost_repeated) ||
         (demand.uses > 1 && (sources[id].size() > 1 || cost > most_cost_shared));
-    if (!can_inline(value) || cost > most_cost || (is_arithmetic && is_worth_storing)) {
+    if (!can_inline(value) || cost > most_cost || (is_arithmetic && is_worth_storing) ||
+        is_padded_image(flow, value, demand)) {
       roots.is_root[id] = true;
     }
     if (roots.is_root[id]) sources[id] = {id};

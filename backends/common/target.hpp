@@ -24,6 +24,9 @@ struct Target {
   // Whether a product casts an input as it packs it, which saves a copy of each weight.
   bool products_cast_inputs = false;
 
+  // Whether a product reads windows of an f32 image in place, once its padding is stored with it.
+  bool products_read_windows = false;
+
   // Whether a product is a library's, which can add a term or two to its result and no more. Other
   // work is then left to fuse with what follows.
   bool products_only_add = false;

@@ -39,6 +39,7 @@ Program make_program(const sx_program& program, const Machine& machine) {
       .choose_block = [&](const auto& kernel) { return choose_block(kernel, machine); },
       .claims_attention = has_several_queries,
       .products_cast_inputs = true,
+      .products_read_windows = true,
       .depth_parts = choose_depth_parts,
       .panel_width = [&](int64_t columns) { return choose_panel_width(columns, machine); },
       .unshared_work = unshared_work,

@@ -14,8 +14,9 @@ constexpr int64_t task_multiply_adds = 1 << 19;
 constexpr int64_t most_tasks = 512;
 
 constexpr int64_t packed_floats = 96 << 10;  // of b: under half of a second-level cache
-constexpr int64_t split_depth = 512;         // where a whole panel of b would not fit
+constexpr int64_t split_depth = 256;         // where a whole panel of b would not fit
 constexpr int64_t split_rows = 256;          // whose sums then wait in cache
+constexpr int64_t least_packed_columns = 96;
 
 // The least multiple of `unit` that cuts `extent` into no more pieces than `most` does.
 int64_t even_size(int64_t extent, int64_t most, int64_t unit) {
@@ -53,8 +54,42 @@ bool is_better_swapped(const Kernel& kernel, ExprId b, bool is_paired, const Mac
          rows * (2 * n[depth] + n[column]) < n[depth] * n[column];
 }
 
+int64_t least_step(const Exprs& exprs, const Index& index, ExprId variable) {
+  int64_t least = INT64_MAX;
+  for (const auto& [id, factor] : index.factors) {
+    if ((exprs[id].unknowns & exprs[variable].unknowns) != 0)
+      least = std::min(least, std::abs(factor));
+  }
+  return least;
+}
+
+// Whether it is a load at an offset for the row plus one for the depth, which no strides describe.
+// A tile's loads must also be close together, or they would compete for the same cache sets.
+bool suits_offsets(const Exprs& exprs, ExprId id) {
+  const Expr& a = exprs[id];
+  const Unknowns both = exprs[row].unknowns | exprs[depth].unknowns;
+  const auto mixes = [&](const auto& term) { return (exprs[term.first].unknowns & both) == both; };
+  if (a.kind != Kind::load || a.dtype != SX_F32 || !a.operands.empty() ||
+      std::ranges::any_of(a.index.factors, mixes) ||
+      (stride_along(exprs, a.index, row) && stride_along(exprs, a.index, depth)))
+    return false;
+  return lies_along(exprs, id, depth) ||
+         (least_step(exprs, a.index, depth) < 8 * Writer::cache_line &&
+          least_step(exprs, a.index, row) <= 4);
+}
+
+// Its rows are whole vectors, and so close together that they are as good as panels.
+bool is_narrow(const Kernel& kernel, const Expr& b, const Machine& machine) {
+  if (b.kind != Kind::load || b.dtype != SX_F32 || !b.operands.empty()) return false;
+  const auto stride = stride_along(kernel.exprs, b.index, depth);
+  return stride && *stride > 0 && *stride <= 2 * Writer::cache_line &&
+         *stride % machine.lanes == 0 && stride_along(kernel.exprs, b.index, column) == 1 &&
+         kernel.extents[column] % machine.lanes == 0;
+}
+
 Layout choose_layout(const Kernel& kernel, ExprId id, bool is_paired) {
   if (has_plain_rows(kernel, id, row, is_paired)) return Layout::in_place;
+  if (suits_offsets(kernel.exprs, id)) return Layout::indexed;
   const bool is_deep =
       kernel.extents[depth] >= Writer::cache_line && lies_along(kernel.exprs, id, depth);
   return is_deep &&
@@ -93,11 +128,17 @@ Tiling choose_tiling(const Kernel& kernel, const Machine& machine) {
   const bool by_columns = layout == Layout::packed_columns;
   const Tile tile = choose_tile(machine, n[column], by_columns && !has_panels);
   const int64_t panel = int64_t{tile.vectors} * machine.lanes;
-  Tiling tiling{tile, layout, is_paired,
-                by_columns ? std::lcm(tile.rows, machine.lanes) : tile.rows};
+  Tiling tiling{
+      tile, layout, is_paired,
+      by_columns || layout == Layout::indexed ? std::lcm(tile.rows, machine.lanes) : tile.rows};
+  tiling.packs_b = !has_panels && !is_narrow(kernel, kernel.exprs[b], machine);
 
-  const bool fits = has_panels || words * 4 * machine.lanes <= packed_floats;
+  // An a that is packed is packed again for each block of columns, so those must be wide.
   const int64_t widest = int64_t{4} * machine.lanes;
+  const bool packs_a = by_columns || layout == Layout::packed_rows;
+  const int64_t least_columns =
+      std::max(widest, packs_a ? std::min(n[column], least_packed_columns) : 0);
+  const bool fits = has_panels || words * least_columns <= packed_floats;
   tiling.depth = fits ? round_up(words, machine.lanes) : even_size(words, split_depth, widest);
   tiling.block.columns = even_size(n[column], std::min(packed_floats / tiling.depth, int64_t{1024}),
                                    n[column] > widest ? std::lcm(panel, widest) : panel);

@@ -8,6 +8,7 @@ namespace sx::cpu {
 // How the tile reads a product's first operand.
 enum class Layout {
   in_place,
+  indexed,  // in place, through tables of offsets, as the windows of an image are
   packed_rows,
   packed_columns,
   swapped,  // packed as a second operand is, since b's transpose takes its part, in place
@@ -20,6 +21,7 @@ struct Tiling {
   int64_t strip;   // rows multiplied between one packing of a, or epilogue, and the next
   int64_t depth;   // in words, of b that is packed at a time
   backend::Block block;
+  bool packs_b = true;
 };
 
 Tiling choose_tiling(const backend::Kernel& kernel, const Machine& machine);

@@ -23,6 +23,11 @@ struct Tile {
   int rows, vectors;
 };
 
+// Tables of i64: element (i, k) of a matrix is rows[i] + depth[k] from its start.
+struct Offsets {
+  Value rows, depth;
+};
+
 // c = a b, or c += a b. The matrices start at the ranges' beginnings. The rows of b and c are
 // padded to whole vectors, and each tile-wide panel of b is `panel_stride` after the last.
 struct Multiplication {
@@ -31,6 +36,7 @@ struct Multiplication {
   Range rows, columns;
   Value depth, accumulates;
   bool is_paired = false;  // each word of a and b is two bf16 along the depth, which counts words
+  std::optional<Offsets> a_offsets;  // in place of its strides
 };
 
 void multiply(Writer& writer, const Multiplication& what, Tile tile);

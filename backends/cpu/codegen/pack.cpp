@@ -114,6 +114,24 @@ void pack_transposing(Writer& writer, ExprId expr, const Direction& rows, const 
   });
 }
 
+Index without(const Exprs& exprs, Index index, ExprId variable) {
+  std::erase_if(index.factors, [&](const auto& term) {
+    return (exprs[term.first].unknowns & exprs[variable].unknowns) != 0;
+  });
+  return index;
+}
+
+void write_offsets(Writer& writer, const Index& index, const Direction& along, const Value& to) {
+  Function& f = writer.function;
+  const int width = writer.machine.lanes;
+  const Index varying = index + without(writer.kernel.exprs, index, along.variable) * -1;
+  Scope(writer.scope)
+      .each_vector(along.variable, along.range, width, [&](Scope& lanes, const Value& at) {
+        f.store(f.constant(i64, 0) + lanes.position(varying, i64),
+                f.address(to, i64, at - along.range.begin), {width, width});
+      });
+}
+
 void transpose(Writer& writer, const Matrix& from, const Matrix& to, int64_t rows,
                int64_t columns) {
   Function& f = writer.function;

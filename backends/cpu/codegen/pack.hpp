@@ -27,6 +27,13 @@ void pack(Writer& writer, ExprId expr, const Direction& rows, const Direction& c
 void pack_transposing(Writer& writer, ExprId expr, const Direction& rows, const Direction& columns,
                       const Destination& to, int64_t row_stride);
 
+// Writes an i64 for each step of `along`: the terms of `index` that vary with it. Pads to a vector.
+void write_offsets(Writer& writer, const backend::Index& index, const Direction& along,
+                   const Value& to);
+
+// The other terms.
+backend::Index without(const backend::Exprs& exprs, backend::Index index, ExprId variable);
+
 // Both matrices are padded to whole vectors each way.
 void transpose(Writer& writer, const Matrix& from, const Matrix& to, int64_t rows, int64_t columns);
 

@@ -19,40 +19,45 @@ class ProductWriter {
         block_(block),
         tiling_(choose_tiling(writer.kernel, writer.machine)),
         panel_(int64_t{tiling_.tile.vectors} * writer.machine.lanes),
-        panel_stride_(product_.has_panels ? writer.extent(axis::depth) * panel_
-                                          : tiling_.depth * panel_ + Writer::cache_line),
         per_word_(tiling_.is_paired ? 2 : 1),
         is_split_(tiling_.depth * per_word_ < writer.extent(axis::depth)) {}
 
   void write() {
     if (tiling_.a == Layout::swapped) return write_swapped();
     const Range all = writer_.all(axis::depth);
-    const Direction columns{axis::column, block_.columns()};
     const Matrix sums = place_sums();
-    if (product_.has_panels) return multiply_strips(panels_in_place(), all, sums);
-    const Matrix b = allocate_panels(tiling_.block.columns);
+    if (tiling_.a == Layout::indexed)
+      offsets_ = {writer_.allocate_floats(2 * tiling_.strip),
+                  writer_.allocate_floats(2 * tiling_.depth)};
     if (is_split_) {
       f_.loop(all, tiling_.depth * per_word_, [&](const Value& first) {
         const Range depth = all.part(first, tiling_.depth * per_word_);
-        pack_panels(product_.b, depth, columns, b);
+        const Panels b = place_b(depth);
+        prepare(b, depth);
         multiply_strips(b, depth, sums);
       });
     } else {
-      writer_.unless_in_scratch(block_.column_number(),
-                                [&] { pack_panels(product_.b, all, columns, b); });
+      const Panels b = place_b(all);
+      writer_.unless_in_scratch(block_.column_number(), [&] { prepare(b, all); });
       multiply_strips(b, all, sums);
     }
   }
 
  private:
+  struct Panels {
+    Matrix first;
+    int64_t stride;
+  };
+
   // Rows, or panels, a power of two apart would compete for the same cache sets.
   Matrix allocate_sums(int64_t rows, int64_t columns) {
     const int64_t stride = columns + Writer::cache_line;
     return {writer_.allocate_floats(rows * stride), stride};
   }
 
-  Matrix allocate_panels(int64_t columns) {
-    return {writer_.allocate_floats(panel_stride_ * divide_up(columns, panel_)), panel_};
+  Panels allocate_panels(int64_t columns) {
+    const int64_t stride = tiling_.depth * panel_ + Writer::cache_line;
+    return {{writer_.allocate_floats(stride * divide_up(columns, panel_)), panel_}, stride};
   }
 
   // The store of the bare product, if the tiles can write it themselves: its cache misses are then
@@ -81,10 +86,10 @@ class ProductWriter {
 
   Direction along(const Range& depth) const { return {axis::depth, depth, tiling_.is_paired}; }
 
-  void pack_panels(ExprId operand, const Range& depth, const Direction& across, const Matrix& to) {
+  void pack_panels(ExprId operand, const Range& depth, const Direction& across, const Panels& to) {
     const auto place = [&](const Value& k, const Value& j) {
-      const Value in_panel = to.at(k, j % panel_);
-      return in_panel + j / panel_ * panel_stride_;
+      const Value in_panel = to.first.at(k, j % panel_);
+      return in_panel + j / panel_ * to.stride;
     };
     const Exprs& exprs = writer_.kernel.exprs;
     if (lies_along(exprs, operand, axis::depth) && !lies_along(exprs, operand, across.variable)) {
@@ -104,14 +109,31 @@ class ProductWriter {
     return {scope.address(load.number, load.dtype, load.index), stride / per_word_};
   }
 
-  Matrix panels_in_place() {
-    return {in_place(product_.b, {axis::column, block_.columns()}, writer_.all(axis::depth)).start,
-            panel_};
+  Panels place_b(const Range& depth) {
+    if (tiling_.packs_b) return allocate_panels(tiling_.block.columns);
+    const Exprs& exprs = writer_.kernel.exprs;
+    const Value start = in_place(product_.b, {axis::column, block_.columns()}, depth).start;
+    if (product_.has_panels) return {{start, panel_}, depth.extent * panel_};
+    return {{start, stride_along(exprs, exprs[product_.b].index, axis::depth).value()}, panel_};
+  }
+
+  // What serves every strip.
+  void prepare(const Panels& b, const Range& depth) {
+    if (tiling_.packs_b) pack_panels(product_.b, depth, {axis::column, block_.columns()}, b);
+    if (offsets_)
+      write_offsets(writer_, writer_.scope.expr(product_.a).index, along(depth), offsets_->depth);
   }
 
   Matrix strip_of_a(const Range& rows, const Range& depth) {
     const Direction down{axis::row, rows};
     if (tiling_.a == Layout::in_place) return in_place(product_.a, down, depth);
+    if (offsets_) {
+      const Exprs& exprs = writer_.kernel.exprs;
+      const Expr& a = exprs[product_.a];
+      write_offsets(writer_, a.index, down, offsets_->rows);
+      const Index rest = without(exprs, without(exprs, a.index, axis::row), axis::depth);
+      return {Scope(writer_.scope).address(a.number, a.dtype, rest), 0, 0};
+    }
     const bool by_rows = tiling_.a == Layout::packed_rows;
     const Matrix packed{writer_.allocate_floats(tiling_.depth * tiling_.strip),
                         by_rows ? tiling_.depth : tiling_.strip};
@@ -120,7 +142,7 @@ class ProductWriter {
     return by_rows ? packed : packed.transposed();
   }
 
-  void multiply_strips(const Matrix& b, const Range& depth, const Matrix& block_sums) {
+  void multiply_strips(const Panels& b, const Range& depth, const Matrix& block_sums) {
     const Value begin = f_.constant(Scalar::i64, depth.begin);
     const Value end = f_.constant(Scalar::i64, depth.end);
     const bool has_every_row = is_split_ || find_direct_store() != nullptr;
@@ -128,10 +150,11 @@ class ProductWriter {
       const Range rows = block_.rows().part(first, tiling_.strip);
       const Matrix sums =
           has_every_row ? block_sums.from(first - block_.rows().begin, 0) : block_sums;
-      multiply(writer_,
-               {strip_of_a(rows, depth), b, sums, panel_stride_, rows, block_.columns(),
-                (end - begin + (per_word_ - 1)) / per_word_, 0 < begin, tiling_.is_paired},
-               tiling_.tile);
+      multiply(
+          writer_,
+          {strip_of_a(rows, depth), b.first, sums, b.stride, rows, block_.columns(),
+           (end - begin + (per_word_ - 1)) / per_word_, 0 < begin, tiling_.is_paired, offsets_},
+          tiling_.tile);
       f_.when(equal(end, depth.extent), [&] { block_.write_rows(rows, sums); });
     });
   }
@@ -142,16 +165,15 @@ class ProductWriter {
     const Range rows = writer_.all(axis::row);
     const int64_t height = round_up(rows.extent, writer_.machine.lanes);
     const int64_t width = tiling_.block.columns;
-    const Matrix a = allocate_panels(height);
+    const Panels a = allocate_panels(height);
     const Matrix swapped = allocate_sums(width, height);
     const Matrix sums = allocate_sums(height, width);
     writer_.unless_in_scratch(writer_.scope[axis::batch],
                               [&] { pack_panels(product_.a, depth, {axis::row, rows}, a); });
-    multiply(
-        writer_,
-        {in_place(product_.b, {axis::column, block_.columns()}, depth), a, swapped, panel_stride_,
-         block_.columns(), rows, depth.extent / per_word_, 0, tiling_.is_paired},
-        tiling_.tile);
+    multiply(writer_,
+             {in_place(product_.b, {axis::column, block_.columns()}, depth), a.first, swapped,
+              a.stride, block_.columns(), rows, depth.extent / per_word_, 0, tiling_.is_paired},
+             tiling_.tile);
     transpose(writer_, swapped, sums, width, height);
     block_.write_rows(rows, sums);
   }
@@ -162,9 +184,10 @@ class ProductWriter {
   const Product& product_;
   BlockWriter& block_;
   Tiling tiling_;
-  int64_t panel_, panel_stride_;
+  int64_t panel_;
   int64_t per_word_;
   bool is_split_;  // along the depth
+  std::optional<Offsets> offsets_;
 };
 
 }  // namespace

@@ -32,6 +32,7 @@ class Scope {
   Value operator[](ExprId id);
   Value vector(ExprId id) { return spread((*this)[id], lanes_.count); }
 
+  Value position(const backend::Index& index, Scalar scalar);
   Value argument(int64_t number);
   Value address(int64_t number, sx_dtype dtype, const backend::Index& index);  // of the first lane
   void store(const backend::Store& store, const Value& value);
@@ -50,7 +51,6 @@ class Scope {
   std::optional<Value> branch_on_bounds(const backend::Expr& select);
   Value load(const backend::Expr& expr);
   Value is_within(ExprId bounded);
-  Value position(const backend::Index& index, Scalar scalar);
   Value first_position(const backend::Index& index);
   Value first_lane(ExprId atom);
   Value divide(const backend::Expr& atom, const Value& index) const;

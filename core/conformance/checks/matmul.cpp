@@ -90,6 +90,16 @@ void matmuls_of_views(const Target& device) {
   c.expect("padded", c.matmul(c.pad(a, {1, 9}, {15, 33}), x));
   c.expect("scrambled", c.matmul(c.reshape(c.transpose(a, {1, 0}), {13, 17}), b));
   c.expect("gathered", c.matmul(c.gather(a, c.whole({SX_I32, {29}}, -1, 13)), b));
+  // Row i of `windows` starts at element i of the padded line, as in a convolution.
+  const Id line = c.pad(c.small({57}), {2}, {61});
+  const Id copies = c.reshape(c.broadcast(line, {18, 61}), {18 * 61});
+  const Id windows =
+      c.slice(c.reshape(c.slice(copies, {0}, {17 * 62}), {17, 62}), {0, 0}, {17, 45});
+  c.expect("windows", c.matmul(c.transpose(windows, {1, 0}), b));
+  const Id patches =
+      c.reshape(c.slice(c.small({7, 9, 5, 4}), {1, 2, 0, 1}, {5, 6, 5, 3}), {30, 15});
+  c.expect("patches", c.matmul(patches, c.small({15, 32})));
+  c.expect("patches, transposed", c.matmul(c.transpose(patches, {1, 0}), c.small({30, 21})));
   c.expect("with itself", c.matmul(x, c.transpose(x, {1, 0})));
   expect_agreement(device, c);
 }
