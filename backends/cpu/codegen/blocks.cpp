@@ -153,10 +153,12 @@ int64_t choose_panel_width(int64_t columns, const Machine& machine) {
   return int64_t{choose_tile(machine, columns, false).vectors} * machine.lanes;
 }
 
-// Each part is deep enough that summing the parts is a small cost, in time and in memory.
+// Each part is deep enough that summing the parts is a small cost, in time and in memory. A tall
+// product has rows enough to share, so it is cut only until b's panels fit.
 int64_t choose_depth_parts(const Extents& n) {
   const int64_t least_depth = std::max(int64_t{384}, 2 * std::min(n[row], n[column]));
-  return std::clamp(n[depth] / least_depth, int64_t{1}, divide_up(64, n[batch]));
+  const int64_t most = n[row] >= n[depth] ? divide_up(n[depth], 1536) : divide_up(64, n[batch]);
+  return std::clamp(n[depth] / least_depth, int64_t{1}, most);
 }
 
 Block choose_block(const Kernel& kernel, const Machine& machine) {
