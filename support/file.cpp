@@ -10,8 +10,8 @@ namespace sx::support {
 
 namespace fs = std::filesystem;
 
-File::File(fs::path path, int open_flags)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), open_flags | O_CLOEXEC, 0666)) {
+File::File(fs::path path, int open_flags, mode_t mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), open_flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) fail("open");
 }
 

@@ -11,7 +11,7 @@ namespace sx::support {
 
 class File {
  public:
-  File(std::filesystem::path path, int open_flags);
+  File(std::filesystem::path path, int open_flags, mode_t mode = 0666);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();

@@ -4,4 +4,4 @@ sexpgpu_add_library(sexpgpu-backend-common
   SOURCES arena.cpp cache.cpp claim.cpp describe.cpp elements.cpp expr.cpp flow.cpp fuse.cpp
           lower.cpp plan.cpp products.cpp recompute.cpp reductions.cpp roots.cpp translate.cpp
           turns.cpp
-  USES ${XXHASH_LIBRARY})
+  USES sexpgpu-file ${XXHASH_LIBRARY})

@@ -1,4 +1,5 @@
-// Compiled code on disk, by content. A missing, damaged or unwritable cache only costs time.
+// Compiled code on disk, by content. A missing, damaged, unwritable or shared cache only costs
+// time. Each user has at most 1 GiB in 16,384 files there; those least recently used go first.
 #pragma once
 
 #include <filesystem>

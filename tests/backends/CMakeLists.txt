@@ -2,7 +2,8 @@ add_library(sexpgpu-test-graphs INTERFACE)
 target_link_libraries(sexpgpu-test-graphs INTERFACE sexpgpu-conformance)
 add_dependencies(sexpgpu-test-graphs plugin-devices-interp)
 
-sexpgpu_add_test(backends SOURCES conformance_test.cpp interp_test.cpp USES sexpgpu-test-graphs)
+sexpgpu_add_test(backends SOURCES cache_test.cpp conformance_test.cpp interp_test.cpp
+  USES sexpgpu-backend-common sexpgpu-test-graphs)
 add_dependencies(test-backends plugin-devices-cpu)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
