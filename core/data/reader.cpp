@@ -4,6 +4,7 @@
 
 #include "core/base/suggest.hpp"
 #include "core/host/call.hpp"
+#include "support/text.hpp"
 
 namespace sx::data {
 
@@ -63,6 +64,13 @@ sx_array Reader::read(const FieldSpec& field, const std::string& column) const {
     fail(field, error.what());
   }
   return array;
+}
+
+std::string_view Reader::text_in(std::string_view bytes) const {
+  if (const char* kind = support::foreign_kind(bytes)) {
+    throw Error(fmt::format("{}: the file is {}, not UTF-8 text", *file_.path, kind), file_.origin);
+  }
+  return support::without_byte_order_mark(bytes);
 }
 
 void Reader::fail(const FieldSpec& field, std::string_view problem, int64_t record) const {

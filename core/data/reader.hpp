@@ -37,6 +37,9 @@ class Reader {
 
   sx_array read(const FieldSpec& field, const std::string& column) const;
 
+  // A text file's bytes without their byte-order mark. Throws if they are plainly no text.
+  std::string_view text_in(std::string_view bytes) const;
+
   Place place() const { return place(block_.number); }
   Place place(int64_t record) const { return {file_.path, file_.encoding->unit, record}; }
   int64_t offset() const { return block_.offset; }

@@ -1,10 +1,16 @@
 #include <fmt/core.h>
 
+#include <list>
+
 #include "core/data/file.hpp"
 #include "core/data/fit.hpp"
+#include "support/text.hpp"
 
 namespace sx::data {
 namespace {
+
+constexpr size_t telling_text = 1 << 20;
+constexpr size_t most_copied_text = 1 << 30;
 
 class Table : public Source {
  public:
@@ -45,7 +51,7 @@ class Table : public Source {
  private:
   void add_column(const FieldSpec& field) {
     sx_array array = reader_.read(field, reader_.column_for(field));
-    if (array.storage == SX_STORED_TEXT) array.storage = SX_STORED_U8;
+    if (array.storage == SX_STORED_TEXT) array = bytes_of_text(field, text_of(array));
     if (array.rank == 0) reader_.fail(field, "the column is one number, with no axis of records");
     const auto shape = dims_of(array).subspan(1);
     if (const std::string problem = shape_problem(field, shape);
@@ -61,10 +67,25 @@ class Table : public Source {
     arrays_.push_back(array);
   }
 
+  // Only a text whose lines end in CRLF is copied, and its start tells that.
+  sx_array bytes_of_text(const FieldSpec& field, std::string_view stored) {
+    std::string_view text = reader_.text_in(stored);
+    if (text.substr(0, telling_text).find("\r\n") != std::string_view::npos) {
+      if (text.size() > most_copied_text) {
+        reader_.fail(field,
+                     "a text of over 1 GiB must end its lines in LF alone, as `dos2unix` makes it");
+      }
+      text = copies_.emplace_back(support::with_plain_line_ends(text));
+      reader_.release_pages();
+    }
+    return {SX_STORED_U8, 1, {std::ssize(text)}, std::span(text).data()};
+  }
+
   Request request_;
   Reader reader_;
   Pages& pages_;
   std::vector<sx_array> arrays_;
+  std::list<std::string> copies_;
   int64_t size_ = 0;
   int64_t record_bytes_ = 0;    // as stored
   int64_t next_ = 0;            // after the last that was read

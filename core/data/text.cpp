@@ -35,10 +35,7 @@ class Text : public Source {
       }
       stored_ = text_of(array);
     }
-    if (const char* kind = support::foreign_kind(stored_)) {
-      throw Error(fmt::format("{}: the file is {}, not UTF-8 text", *file.path, kind), file.origin);
-    }
-    text_ = support::without_byte_order_mark(stored_);
+    text_ = reader_.text_in(stored_);
     pages_.add_table(std::ssize(text_));
   }
 
@@ -111,10 +108,7 @@ class Text : public Source {
     size_t consumed = 0;
     for (size_t length = least_chunk; consumed == 0; length *= 2) {
       const size_t stop = std::min(offset_ + length, text_.size());
-      std::string chunk;
-      for (size_t i = offset_; i < stop; ++i) {
-        if (!is_left_out(i)) chunk += text_[i];
-      }
+      const std::string chunk = support::with_plain_line_ends(text_, offset_, stop);
       try {
         const bool more_follows = stop < text_.size();
         const auto ids = request_.tokenizer->encode(chunk, more_follows, consumed);

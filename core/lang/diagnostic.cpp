@@ -17,9 +17,7 @@ struct Palette {
 
 std::string_view line_of(std::string_view text, uint32_t number) {
   for (uint32_t line = 1; line < number; ++line) text.remove_prefix(text.find('\n') + 1);
-  text = text.substr(0, text.find('\n'));
-  if (text.ends_with('\r')) text.remove_suffix(1);
-  return text;
+  return text.substr(0, text.find('\n'));
 }
 
 std::string excerpt(const sx_origin& origin, const Palette& palette) {

@@ -60,6 +60,7 @@ std::string advice_on_habit(std::string_view name) {
   for (const auto& [names, advice] : habits) {
     if (names.find(word) != std::string_view::npos) return "; " + std::string(advice);
   }
+  if (name.find_first_of("0123456789") == 0) return "; a number is written like 1000, 0.5 or 1e-3";
   const size_t dot = name.rfind('.');
   if (dot == std::string_view::npos || dot == 0 || dot + 1 == name.size()) return "";
   return "; a dot selects nothing here: write (" + std::string(name.substr(dot + 1)) +

@@ -14,6 +14,7 @@
 #include "core/lang/limits.hpp"
 #include "core/lang/natives.hpp"
 #include "core/lang/reader.hpp"
+#include "support/text.hpp"
 
 namespace sx::lang {
 namespace {
@@ -79,6 +80,9 @@ Source read_file(const std::string& path) {
   std::string text(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(text.data(), std::streamsize(size))) {
     throw failure(std::generic_category().message(errno));
+  }
+  if (const char* kind = support::foreign_kind(text)) {
+    throw failure(fmt::format("the file is {}, not UTF-8 text", kind));
   }
   return {path, "", fs::path(path).parent_path(), std::move(text)};
 }

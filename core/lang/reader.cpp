@@ -6,27 +6,34 @@
 
 #include "core/lang/diagnostic.hpp"
 #include "core/lang/limits.hpp"
+#include "support/text.hpp"
 
 namespace sx::lang {
 namespace {
 
-constexpr std::string_view blanks = " \t\r\n\f";
+constexpr std::string_view blanks = " \t\n\f";
 constexpr std::string_view punctuation = "()[]\";'`,";
+
+// Unicode's other spaces, which web pages indent with, and the mark that joined files have inside.
+constexpr std::string_view wide_blanks =
+    "\u00a0\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f"
+    "\u205f\u3000\ufeff";
+
+constexpr std::string_view curly_quote = "this is a curly quote; strings take straight ones: \"";
 
 // What word processors and other languages leave behind, and would otherwise pass for a name.
 constexpr std::pair<std::string_view, std::string_view> strays[] = {
-    {"\u201c", "this is a curly quote; strings take straight ones: \""},
-    {"\u201d", "this is a curly quote; strings take straight ones: \""},
-    {"\u2018", "this is a curly quote; strings take straight ones: \""},
-    {"\u2019", "this is a curly quote; strings take straight ones: \""},
-    {"\u00a0", "this is a no-break space; use a plain one"},
-    {"\u200b", "there is a zero-width space here; delete it"},
+    {"\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb", curly_quote},
+    {"\u00ad\u200b\u200e\u200f\u2060", "there is an invisible character here; delete it"},
     {"\u2212", "this is a typeset minus sign; use a plain one: -"},
-    {"\u2013", "this is a typeset dash; use a plain one: -"},
-    {"{", "braces mean nothing here; a list is written [a b]"},
-    {"}", "braces mean nothing here; a list is written [a b]"}};
+    {"\u2010\u2011\u2013\u2014", "this is a typeset dash; use a plain one: -"},
+    {"\uff08\uff09\uff1a\uff1b", "this is a full-width character; use a plain one"},
+    {"{}", "braces mean nothing here; a list is written [a b]"}};
 
 bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+bool is_one_of(std::string_view character, std::string_view set) {
+  return !character.empty() && set.find(character) != std::string_view::npos;
+}
 
 // Keeps "inf", "nan" and "-" as names.
 bool starts_like_number(std::string_view token) {
@@ -61,12 +68,31 @@ class Reader {
     return c;
   }
 
-  // Returns whether anything is left.
+  // Empty where the text is not UTF-8.
+  std::string_view peek() const { return rest_.substr(0, support::character_length(rest_)); }
+
+  std::string_view take_character() {
+    const std::string_view character = peek();
+    if (character.empty()) fail(at_, "this is not UTF-8; save the file in that encoding");
+    for (size_t i = 0; i < character.size(); ++i) take();
+    return character;
+  }
+
+  bool is_at_blank() const {
+    return is_one_of(rest_.front(), blanks) ||
+           (uint8_t(rest_.front()) >= 0x80 && is_one_of(peek(), wide_blanks));
+  }
+
+  // Returns whether anything is left. A comment may be in any encoding.
   bool skip_blanks() {
-    for (bool in_comment = false; !rest_.empty(); take()) {
-      const char c = rest_.front();
-      in_comment = c == ';' || (in_comment && c != '\n');
-      if (!in_comment && !is_one_of(c, blanks)) return true;
+    while (!rest_.empty()) {
+      if (rest_.front() == ';') {
+        while (!rest_.empty() && take() != '\n') continue;
+      } else if (is_at_blank()) {
+        take_character();
+      } else {
+        return true;
+      }
     }
     return false;
   }
@@ -139,31 +165,35 @@ class Reader {
     std::string text;
     while (!rest_.empty()) {
       const Position here = at_;
-      const char c = take();
-      if (c == '"') return String{intern(text)};
-      if (c == '\\' && !rest_.empty()) {
+      const std::string_view character = take_character();
+      if (character == "\"") return String{intern(text)};
+      if (character == "\\" && !rest_.empty()) {
         const size_t escape = std::string_view("nt\"\\").find(take());
         if (escape == std::string_view::npos) fail(here, R"(the escapes are \n, \t, \" and \\)");
         text += "\n\t\"\\"[escape];
-      } else if (c == '\0') {
-        fail(here, "this is not text: it has a control character");
-      } else if (c != '\r') {
-        text += c;
+        continue;
       }
+      if (character[0] == '\0') fail(here, "this is not text: it has a control character");
+      if (character == "\u201d" && !false_closer_ && text.find("\u201c") == std::string::npos) {
+        false_closer_ = here;
+      }
+      text += character;
     }
+    if (false_closer_) fail(*false_closer_, curly_quote);
     throw UnfinishedForm("this string is never closed", site(start, 1));
   }
 
   Value read_atom() {
     const Position start = at_;
     std::string token;
-    while (!rest_.empty() && !is_one_of(rest_.front(), blanks) &&
-           !is_one_of(rest_.front(), punctuation)) {
+    while (!rest_.empty() && !is_at_blank() && !is_one_of(rest_.front(), punctuation)) {
       if (is_control(rest_.front())) fail(at_, "this is not text: it has a control character");
-      for (const auto& [stray, message] : strays) {
-        if (rest_.starts_with(stray)) fail(at_, message);
+      if (uint8_t(rest_.front()) >= '{') {
+        for (const auto& [characters, message] : strays) {
+          if (is_one_of(peek(), characters)) fail(at_, message);
+        }
       }
-      token += take();
+      token += take_character();
     }
     if (starts_like_number(token)) {
       if (const auto integer = parse<int64_t>(token, start)) return *integer;
@@ -189,6 +219,7 @@ class Reader {
   Heap& heap_;
   std::string_view rest_;
   Position at_;
+  std::optional<Position> false_closer_;  // a curly quote that may be meant to end a string
 };
 
 }  // namespace

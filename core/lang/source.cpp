@@ -1,7 +1,10 @@
 #include "core/lang/source.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <unordered_set>
+
+#include "support/text.hpp"
 
 namespace sx::lang {
 namespace {
@@ -29,8 +32,8 @@ std::vector<Source> files_of(Source source) {
 }
 
 const Source& keep(Source source) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
+  source.text = support::with_plain_line_ends(support::without_byte_order_mark(source.text));
+  std::ranges::replace(source.text, '\r', '\n');
   return sources().emplace_back(std::move(source));
 }
 

@@ -110,7 +110,14 @@ Value replacement(Interpreter& interpreter, const Module& module, const std::str
   if (original.is<String>() && !text.starts_with('"')) return String{intern(text)};
   const Source& source = keep(Source{"--set " + name, "", module.source->folder, text});
   const std::vector<Value> forms = read(source, interpreter.heap);
-  if (forms.size() != 1) throw UsageError(fmt::format("--set {} needs one value", name));
+  if (forms.size() != 1) {
+    throw UsageError(fmt::format(
+        "--set {} needs one value, such as 1000, 0.5 or the list [1 2], not `{}`", name, text));
+  }
+  // To the language, 0 is true.
+  if (original.is<bool>() && forms[0].is_number()) {
+    throw UsageError(fmt::format("--set {} takes true or false, not `{}`", name, text));
+  }
   return forms[0];
 }
 

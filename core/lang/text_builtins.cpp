@@ -4,6 +4,7 @@
 #include "core/lang/builtins.hpp"
 #include "core/lang/expect.hpp"
 #include "core/lang/sizes.hpp"
+#include "support/text.hpp"
 
 namespace sx::lang {
 namespace {
@@ -50,7 +51,16 @@ Value characters(Interpreter& interpreter, Values arguments) {
 
 Value keyword(Interpreter& interpreter, Values arguments) {
   if (arguments[0].is<Keyword>()) return arguments[0];
-  return Keyword{intern(joined(interpreter.heap, arguments, ""))};
+  // Keywords name metrics and parameters in files, so they hold only what the reader would take.
+  const std::string name = joined(interpreter.heap, arguments, "");
+  for (std::string_view rest = name; !rest.empty();) {
+    const size_t length = support::character_length(rest);
+    if (length == 0 || is_control(rest.front())) {
+      throw Error("a keyword must be UTF-8 text, with no control character");
+    }
+    rest.remove_prefix(length);
+  }
+  return Keyword{intern(name)};
 }
 
 Value gensym(Interpreter&, Values) {

@@ -46,7 +46,7 @@ void Buffer::skip_to(int64_t later_offset) {
 
 bool Buffer::refill() {
   const size_t kept = unread_.size();
-  if (kept > most_held) throw std::runtime_error("a line or record is longer than 256 MiB");
+  if (kept > most_held) throw std::length_error("a line or record is longer than 256 MiB");
   if (unread_.data() != bytes_.data()) std::memmove(bytes_.data(), unread_.data(), kept);
   bytes_.resize(std::max(bytes_.size(), kept + least_refill + padding_));
   unread_ = {bytes_.data(), kept};

@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include "plugins/encodings/buffer.hpp"
+#include "plugins/encodings/json_faults.hpp"
 #include "support/text.hpp"
 
 namespace sx::encodings {
@@ -12,13 +13,7 @@ namespace {
 using simdjson::dom::element;
 using simdjson::dom::element_type;
 
-std::string excerpt(std::string_view text) {
-  size_t length = 40;
-  if (text.size() <= length) return std::string(text);
-  const auto continues_character = [](char byte) { return (byte & 0xC0) == 0x80; };
-  while (length > 0 && continues_character(text[length])) --length;
-  return std::string(text.substr(0, length)) + "...";
-}
+constexpr std::string_view blanks = " \t\r";
 
 [[noreturn]] void reject(element value, std::string_view reason) {
   throw std::runtime_error(fmt::format("{} {}", excerpt(simdjson::minify(value)), reason));
@@ -111,22 +106,38 @@ struct JsonLines::State {
   std::vector<const char*> keys;
   std::vector<element> values;
   std::vector<Flattener> flatteners;  // one for each column, so that their arrays last together
+  bool had_non_finite = false;        // which now read as null
+
+  std::optional<std::string_view> next_line(sx_block& block) {
+    try {
+      return buffer.line();
+    } catch (const std::length_error&) {
+      block.number = line_number + 1;  // unlike damage to the file, this is the line's fault
+      throw;
+    }
+  }
+
+  element parse_loosely(std::string_view line) {
+    const std::string strict = as_strict_json(line);
+    element record;
+    if (const auto failure = parser.parse(strict).get(record)) {
+      const std::string fault = json_fault(strict);
+      throw std::runtime_error(fault.empty() ? simdjson::error_message(failure) : fault);
+    }
+    had_non_finite = line.find("NaN") != std::string_view::npos ||
+                     line.find("Infinity") != std::string_view::npos;
+    return record;
+  }
 
   void parse(std::string_view line) {
-    if (line_number == 1 && line.starts_with('[')) {
+    if (keys.empty() && line[line.find_first_not_of(blanks)] == '[') {
       throw std::runtime_error(
           "this is a JSON list; put each object on a line, as `jq -c '.[]'` does");
     }
+    had_non_finite = false;
     element record;
-    if (const auto failure = parser.parse(line.data(), line.size(), false).get(record)) {
-      if (const char* kind = support::foreign_kind(line)) {
-        throw std::runtime_error(fmt::format("the data is {}, not UTF-8 text", kind));
-      }
-      if (line.find("}\r{") != std::string_view::npos) {
-        throw std::runtime_error("the lines end in CR alone; they must end in LF or CRLF");
-      }
-      throw std::runtime_error(fmt::format("each line must be one JSON object, but {:?} is not: {}",
-                                           excerpt(line), simdjson::error_message(failure)));
+    if (parser.parse(line.data(), line.size(), false).get(record) != simdjson::SUCCESS) {
+      record = parse_loosely(line);
     }
     simdjson::dom::object object;
     if (record.get(object) != simdjson::SUCCESS) reject(record, "is not a JSON object");
@@ -147,9 +158,9 @@ JsonLines::~JsonLines() = default;
 
 void JsonLines::next(sx_block& block) {
   std::string_view line;
-  while (line.find_first_not_of(" \t\r") == std::string_view::npos) {
+  while (line.find_first_not_of(blanks) == std::string_view::npos) {
     block.offset = state_->buffer.offset();
-    const std::optional<std::string_view> found = state_->buffer.line();
+    const std::optional<std::string_view> found = state_->next_line(block);
     if (!found) return;
     ++state_->line_number;
     line = support::without_byte_order_mark(*found);  // concatenated files have them anywhere
@@ -165,7 +176,12 @@ sx_array JsonLines::read(uint32_t column) {
   if (std::string_view text; value.get(text) == simdjson::SUCCESS) {
     return {SX_STORED_TEXT, 1, {std::ssize(text)}, std::span(text).data()};
   }
-  return state_->flatteners.at(column).flatten(value);
+  try {
+    return state_->flatteners.at(column).flatten(value);
+  } catch (const std::runtime_error& failure) {
+    if (!state_->had_non_finite) throw;
+    throw std::runtime_error(fmt::format("{}; NaN and Infinity count as null", failure.what()));
+  }
 }
 
 void JsonLines::seek(int64_t offset, int64_t number) {

@@ -1,4 +1,4 @@
-// "text": a table whose records are the file's bytes, exactly as they are.
+// "text": a table that is one text. The host takes its bytes, or its tokens, as the records.
 #include <sexpgpu/plugin.hpp>
 
 #include "plugins/encodings/array_file.hpp"

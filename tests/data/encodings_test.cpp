@@ -76,9 +76,38 @@ TEST_F(Jsonl, AValueThatDoesNotFitIsNamedWithItsLine) {
   EXPECT_EQ(complaint(R"({"ids": 1, "label": 2})"),
             at + "there is no column `x`; found: ids, label");
   EXPECT_EQ(complaint("[1, 2]"), "a.jsonl, line 3: [1,2] is not a JSON object");
-  EXPECT_THAT(
-      complaint("# note"),
-      StartsWith("a.jsonl, line 3: each line must be one JSON object, but \"# note\" is not: "));
+  EXPECT_EQ(complaint(R"({"x": [1, NaN]})", SX_F32),
+            at + "null is not a number; NaN and Infinity count as null");
+  EXPECT_EQ(complaint(R"({"x": [1, 100000000000000000000]})", SX_I64),
+            at + "1e+20 does not fit :i64");
+}
+
+TEST_F(Jsonl, WhatPythonWritesInOtherKeysChangesNothing) {
+  for (const std::string other : {"NaN", "[Infinity,-Infinity]", "-123456789012345678901234567890",
+                                  R"("\ud83d")", R"(["\\", "\"NaN\udc00\ud83d\ude00", NaN])"}) {
+    const std::string line = R"({"other": )" + other + R"(, "x": [1, 2]})";
+    EXPECT_EQ(read_all(holding(line + "\n" + line, {2})), (Ints{1, 2, 1, 2})) << other;
+  }
+}
+
+TEST_F(Jsonl, ALineThatIsNotJsonIsShownWhereItGoesWrong) {
+  const std::string at = "each line must be one JSON object, but at ";
+  const std::vector<std::pair<std::string, std::string>> snapshots{
+      {"# note", at + R"("# note": invalid literal)"},
+      {R"({"x": [1, 2], "ok": True})", at + R"("True}": invalid literal)"},
+      {R"({"x": [1, 2],})", at + R"("}": unexpected '}'; expected string literal)"},
+      {R"({"x": [1, 2]},)", at + R"(",": unexpected ','; expected end of input)"},
+      {"{\"by\": \"Ren\xE9 Roy\"}", at + R"(" Roy\"}": invalid string: ill-formed UTF-8 byte)"},
+      {R"({"x": [1, 1e999]})", "a number is too large even for a double"},
+      {R"({"x": [1,)",
+       "the line ends before its object does: the file is cut short, or objects span lines; "
+       "`jq -c .` puts each on one"}};
+  for (const auto& [line, message] : snapshots) {
+    EXPECT_EQ(complaint(line), "a.jsonl, line 3: " + message);
+  }
+  for (const char* list : {"[{\"x\": 1}]", "\uFEFF\r\n [\r\n  {\"x\": 1}\r\n]"}) {
+    EXPECT_THAT(failure_reading(holding(list, {})), testing::HasSubstr("this is a JSON list"));
+  }
 }
 
 TEST_F(Jsonl, PadsAndTruncatesTheFirstAxisOnlyWhenAsked) {
@@ -181,9 +210,15 @@ TEST_F(Table, MistakesAreNamed) {
   EXPECT_EQ(failure_reading(with_label("y")), "a.safetensors: not a safetensors file");
 }
 
-TEST_F(Loading, TextIsItsBytes) {
-  write_file("a.txt", "é\r\n");
-  EXPECT_EQ(read_all(loader_of(files("a.txt", "text"), {})), (Ints{0xC3, 0xA9, 13, 10}));
+TEST_F(Loading, TextIsItsBytesHoweverItWasSaved) {
+  for (const char* saved : {"é\n\n", "\uFEFFé\n\n", "é\r\n\r\n", "\uFEFFé\n\r\n"}) {
+    write_file("a.txt", saved);
+    EXPECT_EQ(read_all(loader_of(files("a.txt", "text"), {})), (Ints{0xC3, 0xA9, 10, 10})) << saved;
+  }
+  write_file("a.txt", "\xFF\xFE\r\n");
+  EXPECT_EQ(failure_reading(loader_of(files("a.txt", "text"), {})),
+            "a.txt: the file is UTF-16, not UTF-8 text");
+  EXPECT_EQ(read_all(loader_of(files("a.txt", "u8"), {})), (Ints{0xFF, 0xFE, 13, 10}));
 }
 
 TEST(Convert, ReadsHalfPrecision) {
