@@ -1,2 +1,2 @@
 sexpgpu_add_plugin(devices/interp SOURCES
-  device.cpp interpreter.cpp plan.cpp primitives.cpp)
+  device.cpp interpreter.cpp plan.cpp primitives.cpp USES sexpgpu-resources)

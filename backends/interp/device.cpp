@@ -4,6 +4,7 @@
 #include <sexpgpu/plugin.hpp>
 
 #include "backends/interp/interpreter.hpp"
+#include "support/resources.hpp"
 
 namespace sx::interp {
 namespace {
@@ -30,6 +31,7 @@ class Device {
     refuse_target(options);
   }
 
+  static int64_t capacity() { return support::usable_memory(); }
   static void* allocate(size_t bytes) { return operator new(bytes); }
   static void release(void* buffer) { operator delete(buffer); }
   static void upload(void* buffer, const void* from, size_t bytes) {

@@ -3,9 +3,11 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <map>
+#include <sstream>
 
 #include "core/base/error.hpp"
 #include "core/base/suggest.hpp"
+#include "core/cli/environment.hpp"
 
 namespace sx::cli {
 namespace {
@@ -28,6 +30,11 @@ std::map<std::string, Registered>& commands() {
 }
 
 std::string not_empty(const std::string& text) { return text.empty() ? "the value is empty" : ""; }
+
+std::function<std::string(std::string)> reading_of(const std::string& kind) {
+  if (kind == "DIR" || kind == "PATH" || kind.starts_with("FILE")) return with_home;
+  return std::identity();
+}
 
 // Words that CLI11 could not place get a better message than its own.
 void reject_leftovers(const CLI::App& app) {
@@ -76,13 +83,18 @@ void Flags::text(const std::string& name, std::optional<std::string>& to, const 
   const auto read = [&to](const std::string& given) { to = given; };
   command_.add_option_function<std::string>(name, read, help)
       ->type_name(kind)
+      ->transform(reading_of(kind))
       ->check(not_empty)
       ->take_last();
 }
 
 void Flags::required(const std::string& name, std::string& to, const std::string& kind,
                      const std::string& help) {
-  command_.add_option(name, to, help)->type_name(kind)->required()->check(not_empty);
+  command_.add_option(name, to, help)
+      ->type_name(kind)
+      ->required()
+      ->transform(reading_of(kind))
+      ->check(not_empty);
 }
 
 void Flags::repeated(const std::string& name, std::vector<std::string>& to, const std::string& kind,
@@ -91,6 +103,7 @@ void Flags::repeated(const std::string& name, std::vector<std::string>& to, cons
   command_.add_option(name, to, help)
       ->type_name(kind)
       ->allow_extra_args(is_positional)
+      ->transform(reading_of(kind))
       ->check(not_empty);
 }
 
@@ -139,7 +152,9 @@ Command* parse_command_line(int count, const char* const* words) {
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    std::ostringstream answer;
+    app.exit(request, answer);
+    print(answer.str());
     return nullptr;
   } catch (const CLI::ParseError& mistake) {
     reject_leftovers(app);

@@ -27,6 +27,11 @@ std::string cache_folder() {
   return home.empty() ? "" : home + "/.cache/sexpgpu";
 }
 
+std::string with_home(const std::string& path) {
+  const std::string home = variable("HOME");
+  return path.starts_with("~/") && !home.empty() ? home + path.substr(1) : path;
+}
+
 bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb"; }
 
 bool stderr_takes_colour() { return stderr_is_terminal() && variable("NO_COLOR").empty(); }

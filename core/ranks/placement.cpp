@@ -44,7 +44,7 @@ Placement place(Group& group) {
       sched_setaffinity(0, sizeof all.mask, all.mask.data());
   }
   const Peers sharers = peers_with(group, host_name() + Cpus(0).bytes());
-  return {uint32_t(neighbours.before),
+  return {uint32_t(neighbours.before), uint32_t(neighbours.count),
           std::max(1U, support::usable_cpus() / uint32_t(sharers.count))};
 }
 

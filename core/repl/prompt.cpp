@@ -97,14 +97,16 @@ void answer(Session& session, const std::string& label, const std::string& entry
     fmt::print(stderr, "{}", lang::render(error, colour));
   };
   try {
-    fmt::print("{}\n", session.text_of(session.enter(label, entry)));
-    std::fflush(stdout);
+    std::puts(session.text_of(session.enter(label, entry)).c_str());
   } catch (const Error& error) {
     report(error);
   } catch (const std::bad_alloc&) {
     report(Error("out of memory"));
   } catch (const std::exception& failure) {
     report(Error(failure.what()));  // even a bug must not cost the session's definitions
+  }
+  if (std::fflush(stdout) == EOF || std::ferror(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
   }
 }
 

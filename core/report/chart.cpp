@@ -35,6 +35,11 @@ std::string text_at(double x, double y, std::string_view anchor, const std::stri
       escaped += uint8_t(letter) < ' ' ? ' ' : letter;
     }
   }
+  // XML has no way to write these two.
+  for (const std::string_view barred : {"\uFFFE", "\uFFFF"}) {
+    for (size_t at = 0; (at = escaped.find(barred, at)) != std::string::npos;)
+      escaped.replace(at, barred.size(), "\uFFFD");
+  }
   return fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\">{}</text>\n", x, y, anchor,
                      escaped);
 }

@@ -6,6 +6,7 @@
 
 #include "core/host/plugins.hpp"
 #include "core/train/clock.hpp"
+#include "core/train/memory.hpp"
 
 namespace sx::train {
 namespace {
@@ -121,9 +122,26 @@ std::optional<Bookmark> Keeper::resume(const weights::States& states) {
   return std::nullopt;
 }
 
-void Keeper::begin() {
+// Otherwise a full disk would show only at the first checkpoint, and cost the training before it.
+void Keeper::check_room(const weights::States& states) const {
+  const int64_t checkpoints = saved_step_ < manifest_.last_step ? 1 : 0;
+  int64_t needed = 0;
+  for (const experiment::State& state : states.list) {
+    needed += state.type.bytes() * (checkpoints + (state.is_parameter ? 1 : 0));
+  }
+  std::error_code unknown;  // some file systems give no size
+  const fs::space_info disk = fs::space(folder_->path(), unknown);
+  if (unknown || disk.capacity == 0 || std::cmp_less_equal(needed, disk.available)) return;
+  throw Error(
+      fmt::format("a checkpoint and the weights need {} in {}, but its disk has {} free\n"
+                  "  make room, or give --out a folder on another disk",
+                  size_text(needed), folder_->path().string(), size_text(int64_t(disk.available))));
+}
+
+void Keeper::begin(const weights::States& states) {
   if (folder_) {
     folder_->open();
+    check_room(states);
     if (folder_->held() && earlier_ == nullptr) {
       progress_.note("moved the earlier run to " + folder_->set_aside().string());
     }

@@ -23,7 +23,8 @@ class Keeper {
   // Loads the latest sound checkpoint, if the run has any.
   std::optional<Bookmark> resume(const weights::States& states);
 
-  void begin();
+  // Throws an Error if the disk has no room for what the run must keep.
+  void begin(const weights::States& states);
 
   // `now` is in seconds.
   void write(int64_t step, const Metrics& metrics, double now) { sinks_.write(step, metrics, now); }
@@ -41,6 +42,7 @@ class Keeper {
  private:
   void check_same_run();
   void check_sinks();
+  void check_room(const weights::States& states) const;
   [[noreturn]] void refuse(const std::string& problem) const;
 
   Manifest manifest_;

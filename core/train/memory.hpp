@@ -7,6 +7,9 @@
 
 namespace sx::train {
 
+// As --memory-limit takes it, rounded up.
+std::string size_text(int64_t bytes);
+
 // The working memory of a full batch of the eval-loader; 0 if there is none.
 int64_t evaluation_bytes(experiment::Experiment& experiment, const host::Backend& backend,
                          const host::DeviceOptions& options);
@@ -26,12 +29,28 @@ inline experiment::Overlap overlap_under(std::optional<int64_t> limit) {
 // What `limit` leaves for the activations, as sx_program takes it.
 int64_t working_limit(const experiment::Experiment& experiment, std::optional<int64_t> limit);
 
-// Throws an Error if a step with that much working memory is more than the device can hold.
-void check_capacity(const experiment::Experiment& experiment, host::Device& device,
-                    int64_t working_bytes);
+// The memory that a device has for this process. Each check throws an Error if it is too little.
+class Capacity {
+ public:
+  // The machine's own memory is shared equally among the `local_ranks` on it.
+  Capacity(experiment::Experiment& experiment, host::Device& device, int64_t local_ranks = 1);
 
-// The same for an evaluation, which would otherwise fail only after the training before it.
-void check_evaluation_fits(experiment::Experiment& experiment, host::Device& device,
-                           const host::Backend& backend, const host::DeviceOptions& options);
+  void check_weights() const;
+
+  // A step with that much working memory.
+  void check_step(int64_t working_bytes) const;
+
+  // Before anything is allocated.
+  void check_step(const experiment::Program& step, const host::Backend& backend,
+                  const host::DeviceOptions& options, std::optional<int64_t> limit) const;
+
+  // An evaluation would otherwise fail only after the training before it.
+  void check_evaluation(const host::Backend& backend, const host::DeviceOptions& options) const;
+
+ private:
+  experiment::Experiment& experiment_;
+  int64_t bytes_;
+  std::string in_words_;
+};
 
 }  // namespace sx::train

@@ -17,6 +17,7 @@ struct Options {
   std::vector<std::string> overrides;
   std::string backend;
   host::DeviceOptions device;
+  int64_t local_ranks = 1;  // on this machine, this one included
   std::optional<int64_t> memory_limit;
   std::optional<int64_t> last_step;              // else defrun's
   std::optional<std::filesystem::path> weights;  // else defrun's

@@ -63,8 +63,9 @@ class Run {
     host::Device& device = device_.emplace(backend, options_.device);
     group_.connect();
     phases_.finish("open the device");
-    check_capacity(experiment_, device, 0);
-    check_evaluation_fits(experiment_, device, backend, options_.device);
+    const Capacity capacity(experiment_, device, options_.local_ranks);
+    capacity.check_step(step, backend, options_.device, options_.memory_limit);
+    capacity.check_evaluation(backend, options_.device);
     const weights::States& states = states_.emplace(device, experiment_.states());
     Bookmark bookmark = group_.is_leader() ? resume_or_initialize(states) : Bookmark{};
     follow_leader(group_, states, bookmark);
@@ -77,7 +78,7 @@ class Run {
     Trainer& trainer =
         trainer_.emplace(step, settings_, states, train_loader_, group_,
                          working_limit(experiment_, options_.memory_limit), bookmark.result);
-    check_capacity(experiment_, device, trainer.profile().working_bytes);
+    capacity.check_step(trainer.profile().working_bytes);
     phases_.finish("compile the step");
 
     try {
@@ -130,7 +131,7 @@ class Run {
 
   Outcome train_and_keep() {
     defer_signals();
-    keeper_->begin();
+    keeper_->begin(*states_);
     const int64_t steps_before = trainer_->result().steps;
     bool is_finished = false;
     try {
@@ -253,7 +254,7 @@ class Run {
       ranks::Group alone;
       Trainer trainer(step, settings_, *states_, loader, alone,
                       working_limit(experiment_, options_.memory_limit), done);
-      check_capacity(experiment_, *device_, trainer.profile().working_bytes);
+      Capacity(experiment_, *device_).check_step(trainer.profile().working_bytes);
       if (trainer.start()) trainer.finish();
     } catch (const FailedCheck&) {
       throw;

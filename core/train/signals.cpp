@@ -26,7 +26,6 @@ void exit_on_signals() {
 
 void defer_signals() {
   on_stop_signals([](int number) { received = number; });
-  for (const int failed_write : {SIGPIPE, SIGXFSZ}) std::signal(failed_write, SIG_IGN);
 }
 
 int stop_signal() { return received; }

@@ -9,8 +9,7 @@ constexpr int signal_status_base = 128;
 // From now on SIGINT, SIGTERM, SIGUSR1 and SIGHUP end the process at once, with that status.
 void exit_on_signals();
 
-// From now on they are only noted, and a closed pipe or a file that grows
-// past its limit is an error from the write.
+// From now on they are only noted.
 void defer_signals();
 
 // The signal that asked to stop, or 0.

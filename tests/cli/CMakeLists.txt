@@ -1,6 +1,7 @@
 sexpgpu_add_test(cli
-  SOURCES copying_test.cpp eval_test.cpp examples_test.cpp invariance_test.cpp mistakes_test.cpp
-          results_test.cpp resume_test.cpp run_test.cpp
+  SOURCES copying_test.cpp eval_test.cpp examples_test.cpp input_test.cpp invariance_test.cpp
+          limits_test.cpp mistakes_test.cpp output_test.cpp results_test.cpp resume_test.cpp
+          run_test.cpp
   USES sexpgpu-cli)
 add_dependencies(test-cli sexpgpu plugins)
 

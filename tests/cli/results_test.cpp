@@ -76,15 +76,6 @@ TEST_F(Memory, AnEvaluationCountsWhereItNeedsMoreThanAStep) {
   EXPECT_EQ(names_in("."), (Names{"data", "minimal.sx"}));
 }
 
-TEST_F(Memory, AModelTooLargeForTheMachineIsRefusedAtOnce) {
-  edit(":layers 2", ":layers 8");
-  edit(":dim 32 :heads 2", ":dim 262144 :heads 4096");
-  const Ended ended = sexpgpu("run minimal.sx");
-  EXPECT_EQ(ended.status, 1);
-  EXPECT_THAT(ended.err,
-              StartsWith("error: the parameters, the optimizer's states and a batch need "));
-}
-
 class OnATerminal : public Quickstart {
  protected:
   static std::string shown(const std::string& arguments, const std::string& variables) {

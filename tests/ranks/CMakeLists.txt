@@ -1,4 +1,4 @@
-sexpgpu_add_test(ranks SOURCES ranks_test.cpp)
+sexpgpu_add_test(ranks SOURCES ranks_test.cpp USES sexpgpu-resources)
 add_dependencies(test-ranks sexpgpu plugins)
 
 if(TARGET plugin-collectives-cuda)

@@ -1,3 +1,4 @@
+#include "support/resources.hpp"
 #include "tests/ranks/launch.hpp"
 
 namespace sx::test {
@@ -43,6 +44,16 @@ class Ranks : public Counting {
     return std::stoll(err.substr(err.rfind(words) + words.size()));
   }
 };
+
+TEST_F(Ranks, OnOneMachineShareItsMemory) {
+  // The weights and their momentum take three fifths of it.
+  const std::string rows = std::to_string(support::usable_memory() * 3 / 5 / (2 * 8 * 4));
+  std::string text = read_file("count.sx");
+  write_file("count.sx", text.replace(text.find("(embedding 16") + 11, 2, rows));
+  // Were the check to miss it, these weights would stop the run before it used that much.
+  EXPECT_THAT(failure("--out none --weights eval.jsonl", mpirun(2)),
+              ContainsRegex("count.sx:.* of memory, but 2 ranks share the machine's"));
+}
 
 // With shuffling, dropout, masked targets, clipping, batch norm and evaluation.
 TEST_F(Ranks, AnyNumberGivesTheResultsOfOneProcess) {

@@ -23,7 +23,7 @@ train::SinkChoice sink_choice(const std::string& text) {
     throw UsageError(fmt::format(
         "--metrics takes a format and a place, such as jsonl:metrics.jsonl, not `{}`", text));
   }
-  return {name, destination};
+  return {name, with_home(destination)};
 }
 
 std::string closing_lines(const train::Result& result) {
@@ -110,6 +110,7 @@ class Run : public Command {
     options.device.profile = profile_;
     const ranks::Placement placement = ranks::place(group);
     options.device.local_rank = placement.local_rank;
+    options.local_ranks = placement.local_ranks;
     if (!device_.threads) options.device.threads = placement.threads;
     if (!group.is_leader()) return options;
     for (const std::string& text : metrics_) options.sinks.push_back(sink_choice(text));

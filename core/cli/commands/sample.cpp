@@ -10,6 +10,7 @@
 #include "core/sample/choose.hpp"
 #include "core/sample/predictor.hpp"
 #include "core/train/clock.hpp"
+#include "core/train/memory.hpp"
 
 namespace sx::cli {
 namespace {
@@ -62,6 +63,7 @@ class Sample : public Command {
     host::DeviceOptions options = device_.options();
     options.profile = profile_;
     host::Device device(plugins->backend(device_.backend()), options);
+    train::Capacity(*experiment, device).check_weights();
     const weights::States weights(device, experiment->parameters());
     weights::load_weights(stored, weights);
     sample::Predictor predictor(model, weights, tokenizer.end_of_text());

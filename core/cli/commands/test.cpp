@@ -24,7 +24,7 @@ class Test : public Command {
     experiment->count_steps_for_evaluation();
     const host::Backend backend = plugins->backend(device_.backend());
     host::Device device(backend, device_.options());
-    train::check_evaluation_fits(*experiment, device, backend, device_.options());
+    train::Capacity(*experiment, device).check_evaluation(backend, device_.options());
     const weights::States states(device, experiment->states());
     ranks::Group alone;
     train::Evaluator evaluator(*experiment, *plugins, alone);
