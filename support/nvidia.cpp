@@ -2,13 +2,14 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <glob.h>
 #include <link.h>
 
 #include <array>
 #include <mutex>
-#include <sstream>
 #include <vector>
+
+#include "support/environment.hpp"
+#include "support/glob.hpp"
 
 namespace sx::support::nvidia {
 namespace {
@@ -34,23 +35,11 @@ constexpr std::array<Description, 5> descriptions{{
 
 // A relative folder would load code from wherever the command happens to run.
 Paths folders_in(const char* variable) {
-  const char* value = std::getenv(variable);
-  std::istringstream list(value != nullptr ? value : "");
   Paths folders;
-  for (std::string folder; getline(list, folder, ':');) {
+  for (const std::string& folder : listed_in(variable)) {
     if (folder.starts_with('/')) folders.emplace_back(folder);
   }
   return folders;
-}
-
-Paths matches(const fs::path& folder, const std::string& pattern) {
-  std::string escaped;
-  for (const char c : folder.string()) escaped += c == '/' ? "/" : std::string{'\\', c};
-  glob_t found{};
-  glob((escaped + "/" + pattern).c_str(), 0, nullptr, &found);
-  Paths paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  return paths;
 }
 
 // In the order that they are tried. A bare name is left to the system's loader.
@@ -61,7 +50,7 @@ Paths candidates(const char* file) {
   for (const fs::path& home : folders_in("CUDA_HOME")) paths.push_back(home / "lib64" / file);
   paths.push_back(fs::path("/usr/local/cuda/lib64") / file);
   for (const fs::path& bin : folders_in("PATH")) {
-    for (const fs::path& folder : matches(bin, "../lib/python3*/*-packages/nvidia/*/lib"))
+    for (const fs::path& folder : matching_paths(bin, "../lib/python3*/*-packages/nvidia/*/lib"))
       paths.push_back(folder.lexically_normal() / file);
   }
   return paths;
@@ -104,7 +93,8 @@ void* handle_of(Library library) {
   }
   void* found = search(descriptions.at(size_t(library)));
   if (library == Library::nvrtc) {
-    for (const fs::path& path : matches(path_of(found).parent_path(), "libnvrtc-builtins.so.13.*"))
+    for (const fs::path& path :
+         matching_paths(path_of(found).parent_path(), "libnvrtc-builtins.so.13.*"))
       load(path);
   }
   return handle = found;

@@ -1,16 +1,14 @@
 // A bundle carries the files that its experiment names by absolute path, under SEXPGPU_ROOT.
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
+
+#include "support/environment.hpp"
 
 namespace sx {
 
 // Where absolute names are sought first, or "".
-inline std::filesystem::path root_folder() {
-  const char* folder = std::getenv("SEXPGPU_ROOT");
-  return folder != nullptr ? folder : "";
-}
+inline std::filesystem::path root_folder() { return support::variable("SEXPGPU_ROOT"); }
 
 // The file that `name` means in a .sx file in `folder`.
 inline std::filesystem::path file_named(const std::filesystem::path& folder,

@@ -1,5 +1,7 @@
 #include "core/base/suggest.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <numeric>
@@ -48,6 +50,11 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
     }
   }
   return nearest == nullptr ? "" : "; did you mean `" + *nearest + "`?";
+}
+
+std::string nearest_or_all(std::string_view word, const std::vector<std::string>& known) {
+  const std::string hint = did_you_mean(word, known);
+  return hint.empty() && !known.empty() ? fmt::format("; found: {}", fmt::join(known, ", ")) : hint;
 }
 
 }  // namespace sx

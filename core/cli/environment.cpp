@@ -4,15 +4,11 @@
 
 #include <cstdlib>
 
+#include "support/environment.hpp"
+
 namespace sx::cli {
-namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-}  // namespace
+using support::variable;
 
 std::string default_device() {
   const std::string device = variable("SEXPGPU_DEVICE");

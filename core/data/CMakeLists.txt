@@ -2,4 +2,4 @@ sexpgpu_add_library(sexpgpu-data
   SOURCES check.cpp columns.cpp combine.cpp convert.cpp describe.cpp epochs.cpp fit.cpp glob.cpp
           landmarks.cpp loader.cpp open.cpp pairs.cpp read_ahead.cpp reader.cpp shuffle.cpp
           source.cpp stream.cpp table.cpp text.cpp tokenizer.cpp windows.cpp
-  USES sexpgpu-host Threads::Threads)
+  USES sexpgpu-glob sexpgpu-host Threads::Threads)

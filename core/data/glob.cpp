@@ -1,24 +1,15 @@
 #include "core/data/glob.hpp"
 
 #include <fmt/core.h>
-#include <glob.h>
 
 #include "core/base/error.hpp"
 #include "core/base/root.hpp"
+#include "support/glob.hpp"
 
 namespace sx::data {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string escaped(const std::string& literal) {
-  std::string pattern;
-  for (const char letter : literal) {
-    if (std::string_view("*?[]\\").find(letter) != std::string_view::npos) pattern += '\\';
-    pattern += letter;
-  }
-  return pattern;
-}
 
 std::vector<std::string> matches(const fs::path& folder, const std::string& pattern) {
   if (pattern.starts_with('/') && !root_folder().empty()) {
@@ -27,12 +18,8 @@ std::vector<std::string> matches(const fs::path& folder, const std::string& patt
   }
   // "run[1].jsonl" is a name if such a file exists.
   if (std::error_code ignored; fs::exists(folder / pattern, ignored)) return {folder / pattern};
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  glob((escaped(folder) / fs::path(pattern)).c_str(), GLOB_NOSORT, nullptr, &found);
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::ranges::sort(paths);
-  return paths;
+  const std::vector<fs::path> found = support::matching_paths(folder, pattern);
+  return {found.begin(), found.end()};
 }
 
 }  // namespace

@@ -9,9 +9,7 @@
 namespace sx::data {
 
 std::string missing_column(const std::string& column, const std::vector<std::string>& present) {
-  std::string hint = did_you_mean(column, present);
-  if (hint.empty() && !present.empty()) hint = fmt::format("; found: {}", fmt::join(present, ", "));
-  return fmt::format("there is no column `{}`{}", column, hint);
+  return fmt::format("there is no column `{}`{}", column, nearest_or_all(column, present));
 }
 
 template <class Function, class... Arguments>

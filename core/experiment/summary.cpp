@@ -28,7 +28,8 @@ double flops_of(const sx_graph& graph) {
       const int64_t inner = type_at(graph, node.operands[0]).shape().back();
       flops += 2 * double(Type(node.type).count()) * double(inner);
     } else if (node.subgraph_count > 0) {
-      flops += flops_of(*node.subgraphs[0]) * (node.op == SX_LOOP ? double(node.attributes[0]) : 1);
+      flops +=
+          flops_of(*node.subgraphs[0]) * (node.op == SX_LOOP ? double(ir::turn_count(node)) : 1);
     }
   }
   return flops;

@@ -7,11 +7,11 @@
 #include <functional>
 #include <map>
 #include <set>
-#include <sstream>
 
 #include "core/base/error.hpp"
 #include "core/base/suggest.hpp"
 #include "core/host/library.hpp"
+#include "support/environment.hpp"
 
 namespace sx::host {
 
@@ -47,14 +47,6 @@ bool is_module_name(const std::string& name) {
       std::array{&devices, &encodings, &sinks, &packs, &tokenizers, &collectives,
                  &foreign_libraries},
       [&](const Kind* kind) { return name.starts_with(kind->subfolder + "/"); });
-}
-
-std::vector<std::string> listed_in(const char* variable) {
-  const char* value = std::getenv(variable);
-  std::istringstream list(value != nullptr ? value : "");
-  std::vector<std::string> entries;
-  for (std::string entry; std::getline(list, entry, ':');) entries.push_back(entry);
-  return entries;
 }
 
 bool is_file(const fs::path& path) {
@@ -150,9 +142,7 @@ struct Plugins::State {
       if (is_file(path)) return located[inner] = path;
       tried += "\n  tried " + path.string();
     }
-    const std::vector<std::string> known = names(kind);
-    std::string hint = did_you_mean(name, known);
-    if (hint.empty() && !known.empty()) hint = fmt::format("; found: {}", fmt::join(known, ", "));
+    const std::string hint = nearest_or_all(name, names(kind));
     throw Error(fmt::format("there is no {} `{}`{}{}", kind.noun, name, hint, tried));
   }
 
@@ -204,7 +194,7 @@ Plugins::Plugins(const std::vector<fs::path>& folders, const fs::path& own_folde
     if (!folder.empty()) state_->folders.push_back(fs::absolute(folder).lexically_normal());
   };
   std::ranges::for_each(folders, search);
-  std::ranges::for_each(listed_in("SEXPGPU_PLUGIN_PATH"), search);
+  std::ranges::for_each(support::listed_in("SEXPGPU_PLUGIN_PATH"), search);
   search(own_folder);
 }
 
@@ -251,7 +241,7 @@ Backend Plugins::backend(const std::string& name) {
                   {},
                   state_->on_claim,
                   state_->guards_kernels};
-  const std::vector<std::string> off = listed_in("SEXPGPU_PACKS_OFF");
+  const std::vector<std::string> off = support::listed_in("SEXPGPU_PACKS_OFF");
   const auto is_off = [&](const std::string& pack) { return std::ranges::count(off, pack) != 0; };
   for (const std::string& file : state_->names(packs)) {
     if (!file.starts_with(name + "/")) continue;

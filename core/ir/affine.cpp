@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "core/ir/axes.hpp"
+
 namespace sx::ir {
 namespace {
 
@@ -123,8 +125,7 @@ Id runs(Builder& builder, Id x, int64_t count, int64_t step) {
 
 Id strided_view(Builder& builder, Id table, const Affine& ids) {
   // The shortest axes go first: an overlap costs the gradient a pass for each run.
-  Shape order(ids.shape.size());
-  std::iota(order.begin(), order.end(), 0);
+  Shape order = in_order(ids.shape.size());
   std::ranges::stable_sort(order, {}, [&](int64_t axis) { return ids.shape[axis]; });
 
   const Shape rows = builder.type(table).shape();

@@ -98,6 +98,12 @@ Id Builder::record(sx_node added) {
 
 Id Builder::input(const Type& type) { return add({SX_INPUT, {}, type, {state_->fresh_tag()}}); }
 
+Ids Builder::inputs_like(const sx_graph& graph) {
+  Ids inputs;
+  for (Id id = 0; id < graph.input_count; ++id) inputs.push_back(input(type_at(graph, id)));
+  return inputs;
+}
+
 Id Builder::constant(const Type& type, const std::vector<double>& elements) {
   Draft draft{SX_CONSTANT, {}, type};
   for (const double element : elements) {
@@ -197,8 +203,7 @@ Ids Builder::native(const std::string& name, const std::vector<Type>& types, con
 }
 
 Ids Builder::loop(int64_t turns, const Graph& body, const Ids& carried, const Ids& fixed) {
-  Ids arguments = carried;
-  arguments.insert(arguments.end(), fixed.begin(), fixed.end());
+  Ids arguments = joined(carried, fixed);
   Ids values = results(add({SX_LOOP, arguments, {}, {turns, std::ssize(carried)}, {body.get()}}));
   if (turns > 1) return values;
 
@@ -226,6 +231,11 @@ Id Builder::copy(const sx_node& model, const Ids& operands) {
   added.operand_count = uint32_t(operands.size());
   added.origin = origin();
   return record(added);
+}
+
+Ids Builder::loop_like(const sx_node& model, const Graph& body, const Ids& operands) {
+  const auto fixed = operands.begin() + carried_count(model);
+  return loop(turn_count(model), body, {operands.begin(), fixed}, {fixed, operands.end()});
 }
 
 Ids Builder::call(const sx_graph& graph, const Ids& arguments) {

@@ -34,6 +34,7 @@ class Builder {
   Id size() const;  // the id that the next new node gets
 
   Id input(const Type& type);  // always a new node
+  Ids inputs_like(const sx_graph& graph);
   Id constant(const Type& type, const std::vector<double>& elements);
   Id integers(const Type& type, const std::vector<int64_t>& elements);
   Id full(const Type& type, double value);
@@ -70,6 +71,8 @@ class Builder {
   // A node like `model`, which is no input, on other operands. It keeps the model's origin.
   Id copy(const sx_node& model, const Ids& operands);
 
+  // The results of a loop like `model`, with another body and other operands.
+  Ids loop_like(const sx_node& model, const Graph& body, const Ids& operands);
   // Copies a graph's nodes in, with their own origins, and returns its outputs.
   Ids call(const sx_graph& graph, const Ids& arguments);
 

@@ -2,6 +2,8 @@
 
 #include <sexpgpu/element.hpp>
 
+#include "core/ir/axes.hpp"
+
 namespace sx::ir {
 namespace {
 
@@ -47,21 +49,17 @@ Rewrite compute_before_transpose(Builder& builder, const sx_node& node) {
     const sx_node& source = builder.node(operand);
     if (source.op == SX_BROADCAST) continue;
     if (source.op != SX_TRANSPOSE) return {};
-    const Shape own(source.attributes, source.attributes + source.attribute_count);
+    const Shape own = axis_attributes(source);
     if (axes.value_or(own) != own) return {};
     axes = own;
   }
   if (!axes) return {};
-  Shape inverse(axes->size());
-  Shape shape(axes->size());
-  for (size_t axis = 0; axis < axes->size(); ++axis) {
-    inverse[(*axes)[axis]] = int64_t(axis);
-    shape[(*axes)[axis]] = node.type.dims[axis];
-  }
+  const Shape back = inverse(*axes);
+  const Shape shape = picked(Type(node.type).shape(), back);
   Ids sources;
   for (const Id operand : operands(node)) {
     sources.push_back(
-        builder.broadcast(builder.transpose(without_broadcast(builder, operand), inverse), shape));
+        builder.broadcast(builder.transpose(without_broadcast(builder, operand), back), shape));
   }
   return builder.transpose(builder.copy(node, sources), *axes);
 }
@@ -126,7 +124,7 @@ bool moves_nothing(const sx_node& view, const Type& from) {
 Rewrite merge(Builder& builder, const sx_node& outer, const sx_node& inner) {
   const Id x = inner.operands[0];
   const Shape shape = Type(outer.type).shape();
-  Shape merged(outer.attributes, outer.attributes + outer.attribute_count);
+  Shape merged = axis_attributes(outer);
   switch (outer.op) {
     case SX_RESHAPE: return builder.reshape(x, shape);
     case SX_BROADCAST: return builder.broadcast(x, shape);

@@ -2,24 +2,13 @@
 
 #include <optional>
 
+#include "core/ir/axes.hpp"
 #include "core/ir/canonical.hpp"
 
 namespace sx::ir {
 namespace {
 
 constexpr int64_t least_side = 8;
-
-Shape picked(const Shape& from, const Shape& places) {
-  Shape items;
-  for (const int64_t place : places) items.push_back(from[place]);
-  return items;
-}
-
-Shape places_in(const Shape& order) {
-  Shape places(order.size());
-  for (int64_t place = 0; place < std::ssize(order); ++place) places[order[place]] = place;
-  return places;
-}
 
 Shape in_turn(std::initializer_list<Shape> groups) {
   Shape all;
@@ -30,8 +19,8 @@ Shape in_turn(std::initializer_list<Shape> groups) {
 std::optional<Id> as_product(Builder& builder, Id x, const Shape& shape) {
   const sx_node& node = builder.node(x);
   if (node.op == SX_TRANSPOSE) {
-    const Shape axes(node.attributes, node.attributes + node.attribute_count);
-    const auto inner = as_product(builder, node.operands[0], picked(shape, places_in(axes)));
+    const Shape axes = axis_attributes(node);
+    const auto inner = as_product(builder, node.operands[0], picked(shape, inverse(axes)));
     return inner ? std::optional(builder.transpose(*inner, axes)) : inner;
   }
   if (node.op != SX_MUL || !is_float(node.type.dtype)) return {};
@@ -57,7 +46,7 @@ std::optional<Id> as_product(Builder& builder, Id x, const Shape& shape) {
   const Id left = matrices(a, rows, inner, columns), right = matrices(b, inner, columns, rows);
   const Shape order = in_turn({batch, rows, columns, inner});
   return builder.transpose(builder.reshape(builder.matmul(left, right), picked(shape, order)),
-                           places_in(order));
+                           inverse(order));
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "core/ir/derivatives.hpp"
 
 #include <numbers>
-#include <numeric>
 
+#include "core/ir/axes.hpp"
 #include "core/ir/term.hpp"
 
 namespace sx::ir {
@@ -38,23 +38,11 @@ Term in_max(Term g, Term x, Term greatest) {
   return won * Term{builder, builder.broadcast(g / winners, x.shape())};
 }
 
-Shape inverse(const Shape& axes) {
-  Shape undone(axes.size());
-  for (int64_t axis = 0; axis < std::ssize(axes); ++axis) undone[axes[axis]] = axis;
-  return undone;
-}
-
-Shape swapping_last_two(int rank) {
-  Shape axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  std::swap(axes[rank - 2], axes[rank - 1]);
-  return axes;
-}
-
 // The gradient of a transposed operand is written as a transpose too. The two cancel, which leaves
 // a plain product in the layout of the weight.
 Id in_factor(Builder& builder, const sx_node& product, Id g, size_t which) {
-  const Shape axes = swapping_last_two(product.type.rank);
+  const int rank = product.type.rank;
+  const Shape axes = swapping(rank, rank - 2, rank - 1);
   const auto t = [&](Id x) { return builder.transpose(x, axes); };
   const Id a = product.operands[0], b = product.operands[1];
   const sx_node& factor = builder.node(product.operands[which]);
@@ -75,7 +63,7 @@ std::optional<Id> operand_gradient(Builder& builder, Id id, Id gradient, size_t 
   const auto operand = [&](size_t number) { return Term{builder, node.operands[number]}; };
   const auto other = [&] { return operand(1 - which); };
   const Term g{builder, gradient}, x = operand(which), y{builder, id};
-  const Shape numbers(node.attributes, node.attributes + node.attribute_count);
+  const Shape numbers = axis_attributes(node);
   const bool first = which == 0;
 
   switch (node.op) {

@@ -17,12 +17,6 @@ namespace {
 // One for each operand or result. Those that are zero or unwanted are absent.
 using Gradients = std::vector<std::optional<Id>>;
 
-Ids inputs_like(Builder& builder, const sx_graph& graph) {
-  Ids inputs;
-  for (Id id = 0; id < graph.input_count; ++id) inputs.push_back(builder.input(type_at(graph, id)));
-  return inputs;
-}
-
 struct Rerun {
   Ids results;
   Gradients gradients;
@@ -73,7 +67,7 @@ Gradients through_composite(Builder& builder, Id id, const Mask& wanted,
 // The values that a loop carries into each turn. Unless it stacks them itself, it runs again.
 Ids carried_history(Builder& builder, Id id) {
   const sx_node& loop = builder.node(id);
-  const int64_t turns = loop.attributes[0], carried = loop.attributes[1];
+  const int64_t carried = carried_count(loop);
   const auto stacked = outputs(*loop.subgraphs[0]).subspan(carried);
   Ids history;
   for (Id input = 1; input <= carried; ++input) {
@@ -84,13 +78,12 @@ Ids carried_history(Builder& builder, Id id) {
   if (std::ssize(history) == carried) return history;
 
   Builder body;
-  const Ids inputs = inputs_like(body, *loop.subgraphs[0]);
+  const Ids inputs = body.inputs_like(*loop.subgraphs[0]);
   Ids next = body.call(*loop.subgraphs[0], inputs);
   next.resize(carried);
   next.insert(next.end(), inputs.begin() + 1, inputs.begin() + 1 + carried);
-  const Id* first_fixed = loop.operands + carried;
-  const Ids results = builder.loop(turns, body.extract(inputs, next), {loop.operands, first_fixed},
-                                   {first_fixed, loop.operands + loop.operand_count});
+  const Ids results = builder.loop_like(loop, body.extract(inputs, next),
+                                        {loop.operands, loop.operands + loop.operand_count});
   return {results.begin() + carried, results.end()};
 }
 
@@ -102,8 +95,8 @@ class ReverseLoop {
       : builder_(builder),
         forward_(forward),
         node_(builder.node(forward)),
-        carried_(size_t(node_.attributes[1])),
-        loop_{.turns = node_.attributes[0], .turn = builder.input({SX_I64, {}})},
+        carried_(size_t(carried_count(node_))),
+        loop_{.turns = turn_count(node_), .turn = builder.input({SX_I64, {}})},
         forward_turn_(double(loop_.turns - 1) - Term{builder, loop_.turn}) {}
 
   Gradients differentiate(Mask wanted, const Gradients& of_results) {

@@ -34,7 +34,7 @@ GraphUse loop_use(const sx_node& loop, Mask wanted_results) {
   for (bool grew = true; grew;) {
     grew = false;
     use.inputs = liveness(body, use.outputs).nodes;
-    for (int64_t i = 0; i < loop.attributes[1]; ++i) {
+    for (int64_t i = 0; i < carried_count(loop); ++i) {
       grew |= use.inputs[i + 1] && !use.outputs[i];
       use.inputs[i + 1] = use.outputs[i] = use.inputs[i + 1] || use.outputs[i];
     }

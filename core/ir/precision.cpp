@@ -93,9 +93,7 @@ Ids loop(Builder& builder, const sx_node& node, const Ids& arguments) {
   const sx_graph& body = *node.subgraphs[0];
   Types inputs{type_at(body, 0)};
   for (const Id argument : arguments) inputs.push_back(builder.type(argument));
-  const auto fixed = arguments.begin() + node.attributes[1];
-  return builder.loop(node.attributes[0], rewritten(body, inputs, types_of(body, outputs(body))),
-                      {arguments.begin(), fixed}, {fixed, arguments.end()});
+  return builder.loop_like(node, rewritten(body, inputs, types_of(body, outputs(body))), arguments);
 }
 
 }  // namespace

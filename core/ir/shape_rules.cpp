@@ -1,5 +1,6 @@
 #include "core/ir/shape_rules.hpp"
 
+#include "core/ir/axes.hpp"
 #include "core/ir/operand_checks.hpp"
 
 namespace sx::ir {
@@ -283,7 +284,7 @@ class Rules : OperandChecks {
     }
     expect(body.input_count - 1, 2);
     for (Id i = 1; i < body.input_count; ++i) expect_operand(i - 1, type_at(body, i));
-    const int64_t turns = node_.attributes[0], carried = node_.attributes[1];
+    const int64_t turns = turn_count(node_), carried = carried_count(node_);
     if (turns < 1) fail({}, "needs at least one turn, not {}", turns);
     if (carried < 0 || carried > std::ssize(operands_) || carried > body.output_count) {
       fail({}, "carries {} values, but its body gives {}", carried, body.output_count);
@@ -304,10 +305,8 @@ class Rules : OperandChecks {
       fail({{0}}, "{} of its operand does not exist", number);
     }
     const Type each = output_type(*source.subgraphs[0], number);
-    if (source.op != SX_LOOP || number < source.attributes[1]) return each;
-    Shape stacked = each.shape();
-    stacked.insert(stacked.begin(), source.attributes[0]);
-    return checked_type(each.dtype, stacked, node_.origin);
+    if (source.op != SX_LOOP || number < carried_count(source)) return each;
+    return checked_type(each.dtype, prefixed(turn_count(source), each.shape()), node_.origin);
   }
 };
 

@@ -75,10 +75,10 @@ class Rebuild {
     Ids carried, fixed;
     for (int64_t i = 0; i < node.operand_count; ++i) {
       if (!use.inputs[i + 1]) continue;
-      (i < node.attributes[1] ? carried : fixed).push_back(copies_[node.operands[i]]);
+      (i < carried_count(node) ? carried : fixed).push_back(copies_[node.operands[i]]);
     }
     const Graph body = Rebuild(*node.subgraphs[0], definitions_).run(use);
-    const Ids remaining = builder_.loop(node.attributes[0], body, carried, fixed);
+    const Ids remaining = builder_.loop(turn_count(node), body, carried, fixed);
     Ids results(use.outputs.size());
     for (size_t i = 0, next = 0; i < results.size(); ++i) {
       if (use.outputs[i]) results[i] = remaining[next++];

@@ -1,6 +1,8 @@
 // Pointwise nodes in the notation of arithmetic.
 #pragma once
 
+#include <cmath>
+
 #include "core/ir/builder.hpp"
 
 namespace sx::ir {
@@ -32,6 +34,7 @@ inline Term operator*(Term x, double y) { return x * x.filled(y); }
 
 inline Term equal(Term x, Term y) { return apply(SX_EQUAL, x, y); }
 inline Term less(Term x, Term y) { return apply(SX_LESS, x, y); }
+inline Term is_finite(Term x) { return less(apply(SX_ABS, x), x.filled(INFINITY)); }
 inline Term select(Term condition, Term x, Term y) { return apply(SX_SELECT, condition, x, y); }
 
 }  // namespace sx::ir

@@ -1,5 +1,6 @@
 #include "core/ir/turn_sums.hpp"
 
+#include "core/ir/axes.hpp"
 #include "core/ir/canonical.hpp"
 
 namespace sx::ir {
@@ -24,8 +25,7 @@ std::optional<Id> TurnSums::defer(Id term) {
 Id TurnSums::stack_of(Id value) {
   const auto number = size_t(std::ranges::find(loop_.each, value) - loop_.each.begin());
   if (number == loop_.each.size()) {
-    Shape shape = builder_.type(value).shape();
-    shape.insert(shape.begin(), loop_.turns);
+    const Shape shape = prefixed(loop_.turns, builder_.type(value).shape());
     loop_.each.push_back(value);
     stand_ins_.push_back(builder_.input({builder_.type(value).dtype, shape}));
   }

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
 #include <unordered_map>
 
 #include "core/ir/affine.hpp"
+#include "core/ir/axes.hpp"
 #include "core/ir/canonical.hpp"
 #include "core/ir/contraction.hpp"
 #include "core/ir/dependents.hpp"
@@ -15,14 +15,8 @@
 namespace sx::ir {
 namespace {
 
-Shape prefixed(int64_t first, Shape rest) {
-  rest.insert(rest.begin(), first);
-  return rest;
-}
-
 Id move_axis(Builder& builder, Id x, int from, int to) {
-  Shape axes(builder.type(x).rank);
-  std::iota(axes.begin(), axes.end(), 0);
+  Shape axes = in_order(builder.type(x).rank);
   axes.erase(axes.begin() + from);
   axes.insert(axes.begin() + to, from);
   return builder.transpose(x, axes);
@@ -87,7 +81,7 @@ class Batcher {
     const Ids sources = batches_of(operands(node));
     const Id x = sources[0];
     const Shape shape = batched(node.type);
-    Shape numbers(node.attributes, node.attributes + node.attribute_count);
+    Shape numbers = axis_attributes(node);
     switch (node.op) {
       case SX_RESHAPE: return builder_.reshape(x, shape);
       case SX_BROADCAST: return builder_.broadcast(x, shape);
@@ -210,15 +204,13 @@ class Batcher {
 
   Ids loop(const sx_node& node) {
     Mask varying{false};
-    Ids carried, fixed;
+    Ids arguments;
     for (const Id operand : operands(node)) {
-      const bool is_carried = std::ssize(carried) < node.attributes[1];
-      varying.push_back(is_carried || varies(operand));
-      (is_carried ? carried : fixed).push_back(varying.back() ? batch_of(operand) : operand);
+      varying.push_back(std::ssize(arguments) < carried_count(node) || varies(operand));
+      arguments.push_back(varying.back() ? batch_of(operand) : operand);
     }
-    Ids results =
-        builder_.loop(node.attributes[0], subgraph(*node.subgraphs[0], varying), carried, fixed);
-    for (Id& stack : std::span(results).subspan(carried.size())) {
+    Ids results = builder_.loop_like(node, subgraph(*node.subgraphs[0], varying), arguments);
+    for (Id& stack : std::span(results).subspan(carried_count(node))) {
       stack = move_axis(builder_, stack, 1, 0);
     }
     return results;

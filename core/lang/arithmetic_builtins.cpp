@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <sexpgpu/element.hpp>
 
 #include "core/lang/builtins.hpp"
 #include "core/lang/expect.hpp"
@@ -31,27 +32,17 @@ int64_t on_integers(sx_op op, int64_t a, int64_t b) {
     case SX_ADD: overflows = __builtin_add_overflow(a, b, &result); break;
     case SX_SUB: overflows = __builtin_sub_overflow(a, b, &result); break;
     case SX_MUL: overflows = __builtin_mul_overflow(a, b, &result); break;
-    case SX_DIV:
-      if (b == -1) return on_integers(SX_SUB, 0, a);
-      return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-    case SX_MOD: return b == -1 ? 0 : a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
-    case SX_MAXIMUM: return std::max(a, b);
-    default: return std::min(a, b);
+    case SX_DIV: overflows = a == INT64_MIN && b == -1; [[fallthrough]];
+    default: result = integer_arithmetic(op, a, b);
   }
   if (overflows) throw Error("the result does not fit a 64-bit integer");
   return result;
 }
 
-double on_floats(sx_op op, double a, double b) {
-  switch (op) {
-    case SX_ADD: return a + b;
-    case SX_SUB: return a - b;
-    case SX_MUL: return a * b;
-    case SX_DIV: return std::floor(a / b);
-    case SX_MOD: return a - b * std::floor(a / b);
-    case SX_MAXIMUM: return a > b || std::isnan(a) ? a : b;
-    default: return a < b || std::isnan(a) ? a : b;
-  }
+double on_floats(sx_op op, double a, double b = 0) {
+  if (op == SX_DIV) return std::floor(a / b);
+  if (op == SX_MOD) return a - b * std::floor(a / b);
+  return to_real(real_arithmetic(op, a, b));
 }
 
 void check_divisor(const Value& divisor) {
@@ -125,21 +116,9 @@ Value power(Interpreter& interpreter, Values values) {
   return std::pow(as_number(values[0], operand), as_number(values[1], operand));
 }
 
-double on_float(sx_op op, double x) {
-  switch (op) {
-    case SX_EXP: return std::exp(x);
-    case SX_LOG: return std::log(x);
-    case SX_SQRT: return std::sqrt(x);
-    case SX_TANH: return std::tanh(x);
-    case SX_ERF: return std::erf(x);
-    case SX_SIN: return std::sin(x);
-    default: return std::cos(x);
-  }
-}
-
 template <sx_op op>
 Value float_function(Interpreter& interpreter, Values values) {
-  if (!any_tensor(values)) return on_float(op, as_number(values[0], operand));
+  if (!any_tensor(values)) return on_floats(op, as_number(values[0], operand));
   return record(interpreter, op, values, at_least_float(common_dtype(values)));
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/lang/expect.hpp"
 #include "core/lang/limits.hpp"
 
 namespace sx::lang {

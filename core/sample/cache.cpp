@@ -130,9 +130,7 @@ class CachingSlicer : public Slicer {
 
 std::optional<CachedModel> derive_cache(const sx_graph& model, int64_t count, bool with_logits) {
   ir::Builder builder;
-  Ids weights;
-  for (Id id = 0; id < model.input_count; ++id)
-    weights.push_back(builder.input(type_at(model, id)));
+  Ids weights = builder.inputs_like(model);
   const Id logits = inline_operators(builder, model, weights)[0];
   const Id all_ids = weights.back();
   weights.pop_back();

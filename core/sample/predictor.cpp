@@ -18,8 +18,7 @@ Type logits_type(const sx_graph& model) { return type_at(model, model.outputs[0]
 // The model with one more input, i32[1]: the position whose logits it gives.
 ir::Graph at_one_position(const sx_graph& model) {
   ir::Builder builder;
-  ir::Ids inputs;
-  for (Id id = 0; id < model.input_count; ++id) inputs.push_back(builder.input(type_at(model, id)));
+  ir::Ids inputs = builder.inputs_like(model);
   const Type type = logits_type(model);
   const int64_t vocab = type.shape().back();
   const Id rows = builder.reshape(builder.call(model, inputs)[0], {type.count() / vocab, vocab});

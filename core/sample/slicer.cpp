@@ -1,7 +1,6 @@
 #include "core/sample/slicer.hpp"
 
-#include <numeric>
-
+#include "core/ir/axes.hpp"
 #include "core/ir/dependents.hpp"
 
 namespace sx::sample {
@@ -77,10 +76,7 @@ Id Slicer::shortened(const sx_node& node, int axis, const ir::Ids& operands) {
 }
 
 Id Slicer::swap_first(Id x, int axis) {
-  std::vector<int64_t> axes(builder_.type(x).rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  std::swap(axes[0], axes[axis]);
-  return builder_.transpose(x, axes);
+  return builder_.transpose(x, ir::swapping(builder_.type(x).rank, 0, axis));
 }
 
 }  // namespace sx::sample

@@ -3,13 +3,14 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "core/ir/builder.hpp"
+#include "core/ir/term.hpp"
 
 namespace sx::train {
 namespace {
 
 using ir::Builder;
 using ir::Ids;
+using ir::Term;
 
 bool can_leave_finite(sx_op op) {
   constexpr std::array ops{SX_CAST, SX_EXP, SX_LOG,    SX_SQRT,   SX_ADD,
@@ -18,23 +19,17 @@ bool can_leave_finite(sx_op op) {
   return std::ranges::find(ops, op) != ops.end();
 }
 
-Id compare_with_infinity(Builder& builder, sx_op comparison, Id x) {
-  return builder.pointwise(
-      comparison, {builder.pointwise(SX_ABS, {x}), builder.full(builder.type(x), INFINITY)});
-}
-
-Id is_finite(Builder& builder, Id x) { return compare_with_infinity(builder, SX_LESS, x); }
-Id is_number(Builder& builder, Id x) { return compare_with_infinity(builder, SX_LESS_EQUAL, x); }
+Term is_number(Term x) { return apply(SX_LESS_EQUAL, apply(SX_ABS, x), x.filled(INFINITY)); }
 
 // An infinity that was written on purpose, as in a mask, may pass through pointwise work.
-Id is_innocent(Builder& builder, sx_op op, Id x, const Ids& arguments) {
-  Id innocent = is_finite(builder, x);
+Id is_innocent(sx_op op, Term x, const Ids& arguments) {
+  Id innocent = is_finite(x);
   if (!is_pointwise(op)) return innocent;
-  for (const Id argument : arguments) {
-    if (!is_float(builder.type(argument).dtype)) continue;
-    const Id was_infinite = builder.pointwise(SX_NOT, {is_finite(builder, argument)});
-    innocent = builder.pointwise(
-        SX_OR, {innocent, builder.pointwise(SX_AND, {was_infinite, is_number(builder, x)})});
+  for (const Id id : arguments) {
+    const Term argument{x.builder, id};
+    if (!is_float(argument.type().dtype)) continue;
+    const Term was_infinite = apply(SX_NOT, is_finite(argument));
+    innocent = apply(SX_OR, {x.builder, innocent}, apply(SX_AND, was_infinite, is_number(x)));
   }
   return innocent;
 }
@@ -42,10 +37,10 @@ Id is_innocent(Builder& builder, sx_op op, Id x, const Ids& arguments) {
 Ids composite(Builder& builder, const sx_node& node, const Ids& arguments) {
   Ids results = builder.composite(node.name, ir::share(*node.subgraphs[0]), nullptr, arguments);
   for (Id& result : results) {
-    if (!is_float(builder.type(result).dtype)) continue;
+    const Term x{builder, result};
+    if (!is_float(x.type().dtype)) continue;
     // Those after the first serve its gradient, and may be infinite where all is masked.
-    const Id ok =
-        &result == results.data() ? is_finite(builder, result) : is_number(builder, result);
+    const Id ok = &result == results.data() ? is_finite(x) : is_number(x);
     result = builder.check(result, ok, std::string(culprit_message));
   }
   return results;
@@ -68,13 +63,11 @@ ir::Graph with_finite_checks(const sx_graph& graph) {
     } else if (node.op == SX_COMPOSITE) {
       results[id] = composite(builder, node, arguments);
     } else if (node.op == SX_LOOP) {
-      const auto fixed = arguments.begin() + node.attributes[1];
-      results[id] = builder.loop(node.attributes[0], with_finite_checks(*node.subgraphs[0]),
-                                 {arguments.begin(), fixed}, {fixed, arguments.end()});
+      results[id] = builder.loop_like(node, with_finite_checks(*node.subgraphs[0]), arguments);
     } else {
       const Id x = values[id] = builder.copy(node, arguments);
       if (!is_float(node.type.dtype) || !can_leave_finite(node.op)) continue;
-      values[id] = builder.check(x, is_innocent(builder, node.op, x, arguments),
+      values[id] = builder.check(x, is_innocent(node.op, {builder, x}, arguments),
                                  std::string(culprit_message));
     }
   }

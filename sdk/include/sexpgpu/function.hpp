@@ -1,7 +1,9 @@
 // Turns a C++ function into an sx_function. It reports failure by throwing:
 //
-//   sx::Value scaled(sx::Evaluator call, sx::Value x, sx::Value by) { return call("tanh", x) * by;
-//   } sx::make_function<scaled>("(scaled x &key (by 2.0))", "Scales tanh.")
+//   sx::Value scaled(sx::Evaluator call, sx::Value x, sx::Value by) {
+//     return call("tanh", x) * by;
+//   }
+//   sx::make_function<scaled>("(scaled x &key (by 2.0))", "Scales tanh.")
 #pragma once
 
 #include <concepts>
