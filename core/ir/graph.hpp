@@ -12,9 +12,6 @@ using Ids = std::vector<Id>;
 // origins.
 using Graph = std::shared_ptr<const sx_graph>;
 
-// Another owner of a graph or subgraph that a Builder made.
-Graph share(const sx_graph& graph);
-
 // The two attributes of an SX_LOOP.
 inline int64_t turn_count(const sx_node& loop) { return loop.attributes[0]; }
 inline int64_t carried_count(const sx_node& loop) { return loop.attributes[1]; }

@@ -4,10 +4,6 @@
 
 namespace sx::ir {
 
-Graph share(const sx_graph& graph) {
-  return static_cast<const StoredGraph&>(graph).shared_from_this();
-}
-
 template <class Item>
 const Item* NodeStorage::keep(const Item* items, size_t count) {
   if (count == 0) return nullptr;
@@ -21,7 +17,8 @@ sx_node NodeStorage::keep(sx_node node) {
   node.attributes = keep(node.attributes, node.attribute_count);
   node.subgraphs = keep(node.subgraphs, node.subgraph_count);
   node.name = keep(node.name, std::strlen(node.name) + 1);
-  for (size_t i = 0; i < node.subgraph_count; ++i) subgraphs_.push_back(share(*node.subgraphs[i]));
+  for (const sx_graph* subgraph : std::span(node.subgraphs, node.subgraph_count))
+    subgraphs_.push_back(static_cast<const StoredGraph*>(subgraph)->shared_from_this());
   return node;
 }
 

@@ -35,7 +35,7 @@ Id is_innocent(sx_op op, Term x, const Ids& arguments) {
 }
 
 Ids composite(Builder& builder, const sx_node& node, const Ids& arguments) {
-  Ids results = builder.composite(node.name, ir::share(*node.subgraphs[0]), nullptr, arguments);
+  Ids results = builder.results(builder.copy(node, arguments));
   for (Id& result : results) {
     const Term x{builder, result};
     if (!is_float(x.type().dtype)) continue;

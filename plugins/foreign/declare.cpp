@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <sexpgpu/numeric.hpp>
 
 namespace sx::foreign {
 namespace {
@@ -37,6 +38,17 @@ void* own_function(const std::string& path, const std::string& symbol) {
       ELF64_ST_TYPE(static_cast<const Elf64_Sym*>(entry)->st_info) == STT_OBJECT)
     throw std::runtime_error(fmt::format("`{}` in {} is data, not a function", symbol, path));
   return address;
+}
+
+// Of all that a call's node does not show. It fits a double, and leaves out where the library lies.
+int64_t digest_of(const std::string& function, const std::vector<Argument>& arguments) {
+  int64_t digest = 0;
+  for (const char letter : function) digest = random_bits(digest, letter);
+  for (const Argument& it : arguments) {
+    for (const int64_t part : {int64_t(it.kind), it.integer, std::bit_cast<int64_t>(it.real)})
+      digest = random_bits(digest, part);
+  }
+  return digest >> 10;
 }
 
 // Gathers a call's arguments, and its node's operands and results.
@@ -117,7 +129,8 @@ Value record_call(Evaluator call, Value library, Value symbol, Value arguments, 
   const auto number = std::ranges::find(declarations, declaration) - declarations.begin();
   if (number == std::ssize(declarations)) declarations.push_back(declaration);
   const Value like = built.results.size() == 1 ? built.results[0] : call.value(built.results);
-  return call("call-kernel", "call", built.operands, like, number);
+  return call("call-kernel", "call", built.operands, like, number,
+              digest_of(library.text() + " " + built.symbol, built.arguments));
 }
 
 const Declaration* declaration_numbered(double number) {

@@ -26,7 +26,7 @@ struct Declaration {
   bool operator==(const Declaration&) const = default;
 };
 
-// Its node's one setting is the declaration's number.
+// Its node's settings are the declaration's number, then a digest that tells one run from another.
 Value record_call(Evaluator call, Value library, Value symbol, Value arguments, Value returns);
 
 // Null if there is none.

@@ -35,7 +35,7 @@ bool lay_out(std::span<sx_layout> layouts, const Declaration& declaration,
 std::unique_ptr<Kernel> Kernel::claim(const sx_offer& offer, sx_terms& terms) {
   const std::vector<double> settings = settings_of(node_of(offer));
   const Declaration* declaration =
-      settings.size() == 1 ? declaration_numbered(settings[0]) : nullptr;
+      settings.size() == 2 ? declaration_numbered(settings[0]) : nullptr;
   if (declaration == nullptr || !lay_out(operands(offer), *declaration, &Argument::operand) ||
       !lay_out(results(offer), *declaration, &Argument::result)) {
     return nullptr;
