@@ -101,6 +101,14 @@ class Translator {
     return elements_.pool().bound({0, {{turn, 1}}}, turns).index * flow_.count(id);
   }
 
+  // A bf16 product that is not stored itself is still f32 in a copy of it.
+  ExprId as_stored(ValueId id, const Index& index) {
+    ExprPool& pool = elements_.pool();
+    const ExprId element = elements_.at(id, index);
+    const sx_dtype dtype = flow_[id].type.dtype;
+    return pool.exprs()[element].dtype == dtype ? element : pool.apply(SX_CAST, dtype, {element});
+  }
+
   Sweep sweep() {
     const auto element = {batch, row, segment, column};
     const int64_t element_count =
@@ -122,7 +130,7 @@ class Translator {
       const bool is_per_row = flow_.count(id) != element_count;
       const Index index = is_per_row ? flat({row}) : flat(element);
       (is_per_row ? work.row_stores : work.stores)
-          .push_back({elements_.argument(id), elements_.at(id, index), part_start(id) + index});
+          .push_back({elements_.argument(id), as_stored(id, index), part_start(id) + index});
     }
     return work;
   }

@@ -59,6 +59,16 @@ void stacked_outputs_of_every_dtype(const Target& device) {
   expect_agreement(device, c);
 }
 
+void stacked_products_in_bf16(const Target& device) {
+  Case c;
+  const Term batches = c.small({3, 17, 17}, SX_BF16), weight = c.small(square.shape(), SX_BF16);
+  const ir::Graph body = trace({turn_type, batches.type(), weight.type()}, [](const Terms& in) {
+    return Ids{times(row(in[1], in[0]), in[2])};
+  });
+  expect_all(c, "stack", c.loop(3, body, {}, {batches, weight}));
+  expect_agreement(device, c);
+}
+
 void loops_that_accumulate(const Target& device) {
   Case c;
   const Term batches = c.small({4, 17, 17}), ids = c.whole({SX_I32, {4, 17}}, -1, 17);
@@ -137,6 +147,7 @@ void unclaimed_composites_run_from_their_definition(const Target& device) {
 
 constexpr Check table[] = {{"carried values that move", carried_values_that_move},
                            {"stacked outputs of every dtype", stacked_outputs_of_every_dtype},
+                           {"stacked products in bf16", stacked_products_in_bf16},
                            {"loops that accumulate", loops_that_accumulate},
                            {"nested loops", nested_loops},
                            {"recurrences by a fixed matrix", recurrences_by_a_fixed_matrix},
