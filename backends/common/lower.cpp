@@ -181,12 +181,10 @@ class Lowering {
   ValueIds loop(const sx_node& node, ValueIds arguments) {
     const auto carried = size_t(node.attributes[1]);
     std::map<Id, Type> panels;
+    if (program_.offer == nullptr) panels = choose_panels(node, target_);
     for (Id i = 0; i < arguments.size(); ++i) {
-      if (const auto type =
-              program_.offer == nullptr ? panels_type(node, i + 1, target_) : std::nullopt) {
-        panels.emplace(i + 1, *type);
-        arguments[i] = to_panels(flow_, arguments[i], *type);
-      }
+      if (const auto packed = panels.find(i + 1); packed != panels.end())
+        arguments[i] = to_panels(flow_, arguments[i], packed->second);
       arguments[i] = i < carried ? flow_.copy(arguments[i]) : in_memory(arguments[i]);
     }
     const ValueId id = flow_.add(node, arguments);

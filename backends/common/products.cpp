@@ -100,24 +100,28 @@ ValueId lower_product(Flow& flow, const sx_node& node, const ValueIds& arguments
   return flow.add({SX_RESHAPE, node.type, {flow.cast(sum, a.dtype)}, {}, &node});
 }
 
-std::optional<Type> panels_type(const sx_node& loop, Id id, const Target& target) {
+std::map<Id, Type> choose_panels(const sx_node& loop, const Target& target) {
   constexpr int64_t least_turns = 4;
   constexpr int64_t most_rows = 256;  // with more, packing is a small cost
+  if (loop.attributes[0] < least_turns) return {};
   const sx_graph& body = *loop.subgraphs[0];
-  const Type matrix = type_at(body, id);
-  if (id <= loop.attributes[1] || loop.attributes[0] < least_turns || matrix.dtype != SX_F32 ||
-      matrix.rank != 2)
-    return {};
-  const int64_t width = target.panel_width(matrix.dims[1]);
-  if (width == 0 || matrix.dims[1] == 1 || std::ranges::count(outputs(body), id) > 0) return {};
-  for (Id user = id; user < body.node_count; ++user) {
-    const sx_node& node = node_at(body, user);
-    if (std::ranges::count(operands(node), id) == 0) continue;
-    if (node.op != SX_MATMUL || node.operands[0] == id || node.type.dims[0] == 1 ||
-        node.type.dims[0] > most_rows)
-      return {};
+  std::map<Id, Type> panels;
+  for (auto id = Id(1 + loop.attributes[1]); id < body.input_count; ++id) {
+    const Type matrix = type_at(body, id);
+    if (matrix.dtype != SX_F32 || matrix.rank != 2 || matrix.dims[1] == 1) continue;
+    if (const int64_t width = target.panel_width(matrix.dims[1]); width > 0)
+      panels.emplace(id, Type(SX_F32, {divide_up(matrix.dims[1], width), matrix.dims[0], width}));
   }
-  return Type(SX_F32, {divide_up(matrix.dims[1], width), matrix.dims[0], width});
+  // Only a product reads panels, as its second operand.
+  for (const Id output : outputs(body)) panels.erase(output);
+  for (Id id = body.input_count; id < body.node_count; ++id) {
+    const sx_node& user = node_at(body, id);
+    const bool reads_panels =
+        user.op == SX_MATMUL && user.type.dims[0] > 1 && user.type.dims[0] <= most_rows;
+    for (const Id operand : operands(user).first(reads_panels ? 1 : operands(user).size()))
+      panels.erase(operand);
+  }
+  return panels;
 }
 
 ValueId to_panels(Flow& flow, ValueId matrix, const Type& panels) {

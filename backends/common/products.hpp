@@ -7,8 +7,8 @@ namespace sx::backend {
 
 ValueId lower_product(Flow& flow, const sx_node& node, const ValueIds& arguments);
 
-// The type of input `id` of a loop's body as panels, if it is fixed and worth packing beforehand.
-std::optional<Type> panels_type(const sx_node& loop, Id id, const Target& target);
+// The fixed inputs of a loop's body that are worth packing beforehand, and their types as panels.
+std::map<Id, Type> choose_panels(const sx_node& loop, const Target& target);
 
 ValueId to_panels(Flow& flow, ValueId matrix, const Type& panels);
 ValueId from_panels(Flow& flow, ValueId panels, const Type& matrix);
