@@ -114,9 +114,11 @@ void BlockWriter::write_rows(const Range& some, const std::optional<Matrix>& pro
     each_element(in_row, [&](Scope& element, const Value& column) {
       if (products) {
         const Value i = row - some.begin;
-        element.bind(
-            sweep_.product->result,
-            f_.load(Scalar::f32, products->at(i, column - columns_.begin), {lanes_, lanes_}));
+        // Their rows end at a whole vector of the machine's, and ours may be two of those.
+        const auto present = int(round_up(element.lanes().active, writer_.machine.lanes));
+        element.bind(sweep_.product->result,
+                     f_.load(Scalar::f32, products->at(i, column - columns_.begin),
+                             {lanes_, std::min(present, lanes_)}));
       }
       write_results(element, column);
     });

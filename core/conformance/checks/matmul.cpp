@@ -105,7 +105,7 @@ void matmuls_of_views(const Target& device) {
 }
 
 void matmuls_with_pointwise_neighbours(const Target& device) {
-  for (const auto& [m, k, n] : {Sizes{13, 17, 19}, {70, 1100, 70}}) {
+  for (const auto& [m, k, n] : {Sizes{13, 17, 19}, {4, 9, 136}, {70, 1100, 70}}) {
     Case c;
     const Term a = c.small({m, k}), b = c.small({k, n}), other = c.small({m, n});
     const auto product = [&](Term left) { return c.term(c.matmul(left, b)); };
