@@ -242,10 +242,11 @@ Plan make_plan(const sx_program& program, const Target& target) {
            plan.arena_bytes + target.extra_bytes(plan) <= program.working_limit;
   };
   if (fits(best)) return best;
+  const auto arenas_bytes = [](const Plan& plan) { return plan.arena_bytes + plan.private_bytes; };
   for (const Recipe recipe : recipes_for(flow)) {
     Plan plan = Planner(target).run(program, recompute(flow, recipe));
     if (fits(plan)) return plan;
-    if (plan.arena_bytes < best.arena_bytes) best = std::move(plan);
+    if (arenas_bytes(plan) < arenas_bytes(best)) best = std::move(plan);
   }
   return best;
 }

@@ -28,7 +28,7 @@ Executable::Executable(Program program, Jit& jit, Workers& workers, bool is_time
     if (const auto* check = std::get_if<Check>(&plan.kernels[step.kernel].work))
       launch.report = check->report;
   }
-  launches_.assign(plan.private_bytes > 0 ? workers.count() : 1, launches);
+  launches_.assign(std::max<int64_t>(program_.private_arenas(workers.count()), 1), launches);
   bound_.resize(plan.buffers.size());
 }
 
@@ -40,8 +40,8 @@ std::vector<double> Executable::seconds() const {
   return sums;
 }
 
-std::byte* Executable::private_arena(int worker) const {
-  return arena_ + working_bytes(program_, worker);
+std::byte* Executable::scratch(int64_t slot) const {
+  return arena_ + program_.plan.arena_bytes + slot * program_.scratch_bytes;
 }
 
 // Arguments are written only when a buffer has moved, so that they stay in every thread's cache.
@@ -60,49 +60,49 @@ void Executable::bind(void* const* inputs, void* const* outputs, std::byte* aren
     }
     has_moved |= std::exchange(bound_[id], address) != address;
   }
-  for (int worker = 0; has_moved && worker < std::ssize(launches_); ++worker) {
+  for (int64_t slot = 0; has_moved && slot < std::ssize(launches_); ++slot) {
+    std::byte* const private_arena = scratch(workers_.count()) + slot * plan.private_bytes;
     const auto address_of = [&](BufferId id) -> void* {
       const Buffer& buffer = plan.buffers[id];
-      return buffer.is_private ? private_arena(worker) + buffer.at : bound_[id];
+      return buffer.is_private ? private_arena + buffer.at : bound_[id];
     };
     for (size_t i = 0; i < plan.steps.size(); ++i)
-      std::ranges::transform(plan.steps[i].buffers, launches_[worker][i].arguments.begin(),
+      std::ranges::transform(plan.steps[i].buffers, launches_[slot][i].arguments.begin(),
                              address_of);
   }
 }
 
-void Executable::launch(const Launch& launch, Owner owner) {
-  const auto run_task = [&launch, scratch = private_arena(0) + program_.plan.private_bytes,
-                         stride = program_.thread_bytes()](int64_t task, int worker,
-                                                           bool is_first) {
-    void* own = scratch + worker * stride;
+void Executable::launch(const Launch& launch, Slot slot) {
+  const auto run_task = [&launch, first = scratch(0), stride = program_.scratch_bytes](
+                            int64_t task, int64_t worker, bool is_first) {
+    void* own = first + worker * stride;
     if (is_first) *static_cast<int64_t*>(own) = -1;
     launch.function(launch.arguments.data(), task, own);
   };
-  if (!owner) return workers_.run(launch.tasks, std::cref(run_task));
-  for (int64_t task = 0; task < launch.tasks; ++task) run_task(task, *owner, task == 0);
+  if (!slot) return workers_.run(launch.tasks, std::cref(run_task));
+  for (int64_t task = 0; task < launch.tasks; ++task) run_task(task, *slot, task == 0);
 }
 
 // A fault names the turn of the outermost loop.
-std::optional<Executable::Failure> Executable::run_turn(size_t start, int64_t turn, Owner owner) {
-  const Launch& loop = launches_[owner.value_or(0)][start];
+std::optional<Executable::Failure> Executable::run_turn(size_t start, int64_t turn, Slot slot) {
+  const Launch& loop = launches_[slot.value_or(0)][start];
   *static_cast<int64_t*>(loop.arguments[0]) = turn;
-  std::optional<Failure> failure = run_steps(start + 1, loop.loop_end, owner);
+  std::optional<Failure> failure = run_steps(start + 1, loop.loop_end, slot);
   if (failure) failure->fault.turn = turn;
   return failure;
 }
 
-std::optional<Executable::Failure> Executable::run_loop(size_t start, Owner owner) {
+std::optional<Executable::Failure> Executable::run_loop(size_t start, Slot slot) {
   const Step& loop = program_.plan.steps[start];
   std::optional<Failure> first;
-  if (owner || !loop.is_parallel) {
-    for (int64_t turn = 0; turn < loop.turns && !first; ++turn)
-      first = run_turn(start, turn, owner);
+  if (slot || !loop.is_parallel) {
+    for (int64_t turn = 0; turn < loop.turns && !first; ++turn) first = run_turn(start, turn, slot);
     return first;
   }
+  const bool has_few_turns = loop.turns <= workers_.count();  // each can have a slot of its own
   std::mutex mutex;
   const auto run_task = [&](int64_t turn, int worker, bool) {
-    const std::optional<Failure> failure = run_turn(start, turn, worker);
+    const std::optional<Failure> failure = run_turn(start, turn, has_few_turns ? turn : worker);
     if (!failure) return;
     const std::scoped_lock lock(mutex);
     if (!first || turn < first->fault.turn) first = failure;
@@ -111,13 +111,13 @@ std::optional<Executable::Failure> Executable::run_loop(size_t start, Owner owne
   return first;
 }
 
-std::optional<Executable::Failure> Executable::run_steps(size_t begin, size_t end, Owner owner) {
+std::optional<Executable::Failure> Executable::run_steps(size_t begin, size_t end, Slot slot) {
   using Clock = std::chrono::steady_clock;
   for (size_t i = begin; i < end; ++i) {
-    Launch& next = launches_[owner.value_or(0)][i];
+    Launch& next = launches_[slot.value_or(0)][i];
     const Step& step = program_.plan.steps[i];
     if (step.kind == Step::Kind::loop_start) {
-      if (auto failure = run_loop(i, owner)) return failure;
+      if (auto failure = run_loop(i, slot)) return failure;
       i = next.loop_end;
       continue;
     }
@@ -126,7 +126,7 @@ std::optional<Executable::Failure> Executable::run_steps(size_t begin, size_t en
     if (step.claim) {
       step.claim->run(next.arguments, nullptr, &no_fault);
     } else {
-      launch(next, owner);
+      launch(next, slot);
     }
     if (is_timed_) next.seconds += std::chrono::duration<double>(Clock::now() - start).count();
     if (next.report < 0) continue;

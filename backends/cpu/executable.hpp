@@ -7,11 +7,6 @@
 
 namespace sx::cpu {
 
-// The plan's arena, then each thread's own memory.
-inline int64_t working_bytes(const Program& program, int64_t threads) {
-  return program.plan.arena_bytes + threads * program.thread_bytes();
-}
-
 class Executable {
  public:
   Executable(Program program, Jit& jit, Workers& workers, bool is_timed);
@@ -37,23 +32,24 @@ class Executable {
     sx_fault fault;
   };
 
-  // The worker that runs a turn of a parallel loop; none where all share each kernel.
-  using Owner = std::optional<int>;
+  // Which scratch and private arena a turn of a parallel loop has to itself; none where all the
+  // workers share each kernel.
+  using Slot = std::optional<int64_t>;
 
   void bind(void* const* inputs, void* const* outputs, std::byte* arena);
-  std::byte* private_arena(int worker) const;
-  std::optional<Failure> run_steps(size_t begin, size_t end, Owner owner);
-  std::optional<Failure> run_turn(size_t start, int64_t turn, Owner owner);
-  std::optional<Failure> run_loop(size_t start, Owner owner);
-  void launch(const Launch& launch, Owner owner);
+  std::byte* scratch(int64_t slot) const;
+  std::optional<Failure> run_steps(size_t begin, size_t end, Slot slot);
+  std::optional<Failure> run_turn(size_t start, int64_t turn, Slot slot);
+  std::optional<Failure> run_loop(size_t start, Slot slot);
+  void launch(const Launch& launch, Slot slot);
   void run_collectives(size_t first_step);  // after a fault, for the ranks that wait on them
 
   Program program_;
   Workers& workers_;
   bool is_timed_;
-  // For each step. With parallel loops, each worker has a list, bound to its private buffers.
+  // For each step. With parallel loops, each slot has a list, bound to its private buffers.
   std::vector<std::vector<Launch>> launches_;
-  std::vector<void*> bound_;  // the address of each buffer, for worker 0
+  std::vector<void*> bound_;  // the address of each buffer, as if none were private
   std::byte* arena_ = nullptr;
 };
 

@@ -16,7 +16,7 @@ void report(const Program& program, int64_t threads, const std::vector<double>& 
   std::vector<std::string> code;
   for (size_t i = 0; visitor.wants_code != 0 && i < program.entries.size(); ++i)
     code.push_back(program.code(i));
-  visitor.memory(visitor.context, working_bytes(program, threads));
+  visitor.memory(visitor.context, program.working_bytes(threads));
   backend::describe_kernels(program.plan, code, seconds, visitor);
 }
 
@@ -52,7 +52,7 @@ class Device {
   std::unique_ptr<Executable> compile(const sx_program& program) {
     auto executable =
         std::make_unique<Executable>(make_program(program, machine_), jit_, workers_, is_timed_);
-    const int64_t needed = working_bytes(executable->program(), workers_.count());
+    const int64_t needed = executable->program().working_bytes(workers_.count());
     if (needed > working_bytes_) {
       working_memory_ = cpu::allocate(needed);
       working_bytes_ = needed;

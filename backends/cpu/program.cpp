@@ -34,6 +34,18 @@ std::string Program::code(size_t kernel) const {
   return text;
 }
 
+int64_t Program::private_arenas(int64_t threads) const {
+  int64_t most_turns = 0;
+  for (const backend::Step& step : plan.steps) {
+    if (step.is_parallel) most_turns = std::max(most_turns, step.turns);
+  }
+  return std::min(most_turns, threads);
+}
+
+int64_t Program::working_bytes(int64_t threads) const {
+  return plan.arena_bytes + threads * scratch_bytes + private_arenas(threads) * plan.private_bytes;
+}
+
 Program make_program(const sx_program& program, const Machine& machine) {
   const backend::Target target{
       .choose_block = [&](const auto& kernel) { return choose_block(kernel, machine); },
@@ -44,7 +56,9 @@ Program make_program(const sx_program& program, const Machine& machine) {
       .panel_width = [&](int64_t columns) { return choose_panel_width(columns, machine); },
       .unshared_work = unshared_work,
       .extra_bytes =
-          [&](const auto& plan) { return machine.threads * Program(plan, machine).thread_bytes(); },
+          [&](const auto& plan) {
+            return Program(plan, machine).working_bytes(machine.threads) - plan.arena_bytes;
+          },
   };
   return {backend::make_plan(program, target), machine};
 }

@@ -13,8 +13,11 @@ struct Program {
   // A kernel's IR, followed by that of the functions that it calls.
   std::string code(size_t kernel) const;
 
-  // Each thread's private buffers, then its scratch.
-  int64_t thread_bytes() const { return plan.private_bytes + scratch_bytes; }
+  // One for each turn of a parallel loop that may run at the same time.
+  int64_t private_arenas(int64_t threads) const;
+
+  // The plan's arena, then each thread's scratch, then the private arenas.
+  int64_t working_bytes(int64_t threads) const;
 
   struct Entry {
     std::string name;

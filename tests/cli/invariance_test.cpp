@@ -22,8 +22,8 @@ class Invariance : public Quickstart {
     return metric("m", "train/loss");
   }
 
-  static int64_t memory(const std::string& kind) {
-    const std::string report = sexpgpu("explain minimal.sx --json").out;
+  static int64_t memory(const std::string& kind, const std::string& flags = "") {
+    const std::string report = sexpgpu("explain minimal.sx --json " + flags).out;
     const std::string key = '"' + kind + "\":";
     return std::stoll(report.substr(report.find(key, report.find("\"memory\"")) + key.size()));
   }
@@ -46,6 +46,19 @@ TEST_F(Invariance, SmallMicrobatchesSideBySideChangeNoBit) {
   EXPECT_EQ(losses("--threads 2"), expected);
   EXPECT_EQ(losses("--threads 5"), expected);
   EXPECT_THAT(losses("--device interp"), Pointwise(DoubleNear(1e-5), expected));
+}
+
+TEST_F(Invariance, MicrobatchesSideBySideTakeNoMemoryForIdleThreadsAndObeyALimit) {
+  edit(standard_model, "(gpt :vocab 32 :layers 8 :dim 32 :heads 2)");
+  edit(":batch-size 4", ":batch-size 32");
+  const int64_t activations = memory("activations", "--threads 2");
+  EXPECT_LT(memory("activations", "--threads 32"), 2 * activations);
+
+  const std::string refusal = sexpgpu("explain minimal.sx --threads 2 --memory-limit 1K").err;
+  const std::string lead = "at least ";
+  const int64_t least = std::stoll(refusal.substr(refusal.find(lead) + lead.size()));
+  EXPECT_LT(least, memory("total", "--threads 2") - activations / 3);
+  EXPECT_EQ(losses("--threads 2 --memory-limit " + std::to_string(least)), losses("--threads 3"));
 }
 
 TEST_F(Invariance, CompiledConvolutionsAgreeWithTheInterpreter) {
