@@ -7,8 +7,9 @@ endforeach()
 
 sexpgpu_add_plugin(devices/cpu
   SOURCES executable.cpp jit.cpp machine.cpp memory.cpp plugin.cpp program.cpp workers.cpp
-          codegen/attention.cpp codegen/blocks.cpp codegen/function.cpp codegen/math.cpp
-          codegen/matrix.cpp codegen/operations.cpp codegen/ordered.cpp codegen/pack.cpp
-          codegen/product.cpp codegen/scope.cpp codegen/sweep.cpp codegen/value.cpp
+          codegen/attention.cpp codegen/blocks.cpp codegen/function.cpp codegen/layouts.cpp
+          codegen/math.cpp codegen/matrix.cpp codegen/operands.cpp codegen/operations.cpp
+          codegen/ordered.cpp codegen/pack.cpp codegen/product.cpp codegen/scope.cpp
+          codegen/sweep.cpp codegen/value.cpp
   USES sexpgpu-backend-common sexpgpu-resources Threads::Threads ${llvm_libfiles})
 target_include_directories(plugin-devices-cpu SYSTEM PRIVATE ${llvm_includedir})

@@ -1,27 +1,17 @@
 // How work is cut up: into blocks for threads, and a product further for caches and registers.
 #pragma once
 
-#include "backends/cpu/codegen/pack.hpp"
+#include "backends/cpu/codegen/layouts.hpp"
+#include "backends/cpu/codegen/matrix.hpp"
 
 namespace sx::cpu {
 
-// How the tile reads a product's first operand.
-enum class Layout {
-  in_place,
-  indexed,  // in place, through tables of offsets, as the windows of an image are
-  packed_rows,
-  packed_columns,
-  swapped,  // packed as a second operand is, since b's transpose takes its part, in place
-};
-
 struct Tiling {
+  Layouts layouts;
   Tile tile;
-  Layout a;
-  bool is_paired;  // the operands are bf16, and the machine multiplies those
-  int64_t strip;   // rows multiplied between one packing of a, or epilogue, and the next
-  int64_t depth;   // in words, of b that is packed at a time
+  int64_t strip;  // rows multiplied between one packing of a, or epilogue, and the next
+  int64_t depth;  // in words, of the panels that are packed at a time
   backend::Block block;
-  bool packs_b = true;
 };
 
 Tiling choose_tiling(const backend::Kernel& kernel, const Machine& machine);
