@@ -1,4 +1,6 @@
 // The limits that docs/limits.md states, each passed under a cap on memory and time.
+#include <dlfcn.h>
+
 #include "tests/cli/process.hpp"
 
 namespace sx::test {
@@ -7,11 +9,11 @@ namespace {
 class Limit : public Quickstart {
  protected:
   static void expect_refusal(const std::string& arguments, const std::string& pattern) {
-#ifdef __SANITIZE_ADDRESS__
-    const std::string caps = "ulimit -t 120;";  // the sanitizer reserves terabytes of addresses
-#else
-    const std::string caps = "ulimit -t 20; ulimit -v 1500000;";
-#endif
+    // AddressSanitizer reserves terabytes of addresses, and so has a cap of its own.
+    const bool is_sanitized = dlsym(RTLD_DEFAULT, "__asan_init") != nullptr;
+    const std::string caps =
+        is_sanitized ? "ulimit -t 120; ASAN_OPTIONS=\"$ASAN_OPTIONS:hard_rss_limit_mb=4000\""
+                     : "ulimit -t 20; ulimit -v 1500000;";
     const Ended ended = sexpgpu(arguments + " --threads 1", caps);
     EXPECT_EQ(ended.status, 1) << pattern;
     EXPECT_THAT(ended.err, testing::ContainsRegex('^' + pattern));
