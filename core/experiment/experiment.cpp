@@ -99,6 +99,13 @@ Program Experiment::link_share(Overlap overlap) {
   return experiment::link_share(*traced_, overlap);
 }
 
+void Experiment::limit_evaluation_batch(int64_t records) {
+  int64_t& batch_size = traced_->file.eval_loader.value().batch_size;
+  if (batch_size <= records) return;
+  batch_size = records;
+  traced_->evaluation = trace_evaluation(*traced_, records);
+}
+
 Program Experiment::link_evaluation(int64_t records) {
   const bool is_full = records == eval_loader().value().batch_size;
   return experiment::link_evaluation(

@@ -92,6 +92,9 @@ class Experiment {
   // batches, the metric is the total of the one over the total of the other.
   Program link_evaluation(int64_t records);
 
+  // Lowers the eval-loader's :batch-size to `records`, if it is more.
+  void limit_evaluation_batch(int64_t records);
+
   // The model as in evaluation: from (parameters..., ids[1 length]) to f32 logits, which are
   // [1 length vocab], or [1 vocab] if it predicts only what follows them all. `length` is the
   // context, or as little as `needed` if the model allows. The context defaults to the model's part

@@ -12,14 +12,20 @@ data::LoaderSpec once_in_order(data::LoaderSpec spec) {
   return spec;
 }
 
+int64_t first_batch_size(data::Loader& loader) {
+  const int64_t full = loader.spec().batch_size;
+  const std::optional<int64_t> records = loader.known_size();
+  return records ? std::min(*records, full) : loader.next(full).size();
+}
+
 }  // namespace
 
 Evaluator::Evaluator(experiment::Experiment& experiment, host::Plugins& plugins,
                      ranks::Group& group)
     : experiment_(experiment),
       group_(group),
-      loader_(once_in_order(experiment.eval_loader().value()), plugins,
-              experiment.settings().seed) {
+      loader_(once_in_order(experiment.eval_loader().value()), plugins, experiment.settings().seed),
+      batch_size_(first_batch_size(loader_)) {
   loader_.take_share({group.size(), group.rank(), loader_.spec().batch_size});
 }
 
@@ -37,10 +43,10 @@ std::optional<Metrics> Evaluator::evaluate(const weights::States& states, int64_
 
   loader_.rewind();
   while (true) {
-    const data::Batch& batch = loader_.next(loader_.spec().batch_size);
+    const data::Batch& batch = loader_.next(batch_size_);
     if (group_.meet(batch.size(), stop_signal()) == 0 || group_.signal() != 0) break;
     if (batch.size() == 0) continue;
-    if (batch.size() < loader_.spec().batch_size) finish_all();
+    if (batch.size() < batch_size_) finish_all();
     runner = &runner_for(states, batch.size());
     if (!runner->has_room()) finish_batch();
     runner->start(step, batch);

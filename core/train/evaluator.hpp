@@ -17,6 +17,9 @@ class Evaluator {
 
   const data::Loader& loader() const { return loader_; }
 
+  // The eval-loader's, or the number of its records if that is less.
+  int64_t batch_size() const { return batch_size_; }
+
   // The means over every record, or nothing if a signal asks to stop first. `states` must be the
   // same in every call, and outlive this.
   std::optional<Metrics> evaluate(const weights::States& states, int64_t step);
@@ -27,6 +30,7 @@ class Evaluator {
   experiment::Experiment& experiment_;
   ranks::Group& group_;
   data::Loader loader_;
+  int64_t batch_size_;
   std::map<int64_t, Runner> runners_;  // the last batch may be short
 };
 

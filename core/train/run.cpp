@@ -55,6 +55,8 @@ class Run {
     warn_if_data_runs_out();
     phases_.finish("look for an earlier run");
 
+    // Only now, so that the run's identity has the file's own batch size.
+    if (evaluator_) experiment_.limit_evaluation_batch(evaluator_->batch_size());
     host::Backend backend = plugins_.backend(options_.backend);
     if (group_.is_launched()) backend = ranks::with_sums(backend, &group_);
     if (options_.memory_limit) {

@@ -53,6 +53,23 @@ TEST_F(Memory, ALimitIsMetOrTheLeastOneNamed) {
   EXPECT_EQ(sexpgpu(command + limit, device).out, sexpgpu(command).out);
 }
 
+TEST_F(Memory, ASmallEvaluationSetNeedsNoRoomForAFullBatch) {
+  edit("(defun prepare", R"(
+    (defvar size 5)
+    (defvar eval-loader
+      (loader :sources [(take (files ["data/tiny-train.jsonl.gz"]) 5)] :batch-size size
+              :fields [(field :tokens :from "input_ids" :dtype :i32 :shape [17])]))
+    (defun prepare)");
+  const std::string needed = std::to_string(total(""));
+  const Ended trained =
+      sexpgpu("run minimal.sx --steps 1 --out out --set size=100000 --memory-limit " + needed);
+  ASSERT_EQ(trained.status, 0) << trained.err;
+  const std::string test = "test minimal.sx --weights out/model.safetensors " + std::string(queued);
+  const Ended tested = sexpgpu(test + " --set size=100000", "QUEUED_CAPACITY=" + needed);
+  ASSERT_EQ(tested.status, 0) << tested.err;
+  EXPECT_EQ(tested.out, sexpgpu(test).out);
+}
+
 TEST_F(Memory, AnEvaluationCountsWhereItNeedsMoreThanAStep) {
   const int64_t of_step = total("");
   edit("(defun prepare", R"(

@@ -24,13 +24,14 @@ class Test : public Command {
     experiment->count_steps_for_evaluation();
     const host::Backend backend = plugins->backend(device_.backend());
     host::Device device(backend, device_.options());
-    train::Capacity(*experiment, device).check_evaluation(backend, device_.options());
-    const weights::States states(device, experiment->states());
+    std::optional<weights::States> states;  // which must outlive the evaluator
     ranks::Group alone;
     train::Evaluator evaluator(*experiment, *plugins, alone);
+    experiment->limit_evaluation_batch(evaluator.batch_size());
+    train::Capacity(*experiment, device).check_evaluation(backend, device_.options());
     weights::StoredWeights stored(weights_, *experiment);
-    weights::load_weights(stored, states);
-    const train::Metrics means = evaluator.evaluate(states, experiment->settings().steps).value();
+    weights::load_weights(stored, states.emplace(device, experiment->states()));
+    const train::Metrics means = evaluator.evaluate(*states, experiment->settings().steps).value();
     for (const auto& [name, value] : means) print(fmt::format("{} {:.6f}\n", name, value));
     return 0;
   }
