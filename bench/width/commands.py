@@ -49,7 +49,7 @@ def metrics_of(folder: Path, words: list[object], **settings: Any) -> list[dict[
 
 
 def experiment(folder: Path, size: int = 1 << 20) -> Path:
-    (folder / "text.txt").write_bytes(np.random.default_rng(0).bytes(size))
+    (folder / "text.txt").write_bytes(np.random.default_rng(0).integers(97, 123, size, "u1"))
     return Path(shutil.copy(HERE / "model.sx", folder))
 
 
@@ -171,7 +171,8 @@ ENCODINGS: dict[str, tuple[Callable[[Any], bytes], Callable[[bytes], Any]]] = {
     "llmc": (llmc, as_array("u2")),
     "u16": (lambda ids: bytes(ids.astype("u2")), as_array("u2")),
     "u32": (bytes, as_array("u4")),
-    "text": (lambda ids: bytes(ids.astype("u1")), as_array("u1")),
+    "u8": (lambda ids: bytes(ids.astype("u1")), as_array("u1")),
+    "text": (lambda ids: bytes((97 + ids % 26).astype("u1")), as_array("u1")),
 }
 
 
