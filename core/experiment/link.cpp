@@ -4,17 +4,19 @@
 #include <functional>
 
 #include "core/experiment/sharing.hpp"
+#include "core/ir/axes.hpp"
 #include "core/ir/simplify.hpp"
+#include "core/ir/term.hpp"
 #include "core/ranks/sums.hpp"
 
 namespace sx::experiment {
 namespace {
 
 using ir::Ids;
+using ir::joined;
+using ir::Term;
 
 Type f32_scalar() { return {SX_F32, {}}; }
-
-void append(Ids& all, const Ids& more) { all.insert(all.end(), more.begin(), more.end()); }
 
 // A new graph, and what each input of the trace stands for in it.
 class Linker {
@@ -76,9 +78,7 @@ class StepLinker : Linker {
     add_inputs({trace.seed, trace.step});
     for (const Id field : traced.training.fields) {
       const Type batch = trace.builder.type(field);
-      Shape sizes = batch.shape();
-      sizes.insert(sizes.begin(), turns_);
-      stacked_fields_.push_back(add_input({batch.dtype, sizes}));
+      stacked_fields_.push_back(add_input({batch.dtype, ir::prefixed(turns_, batch.shape())}));
     }
     if (overlap) first_turn_ = add_input(trace.builder.type(trace.turn));
   }
@@ -110,14 +110,13 @@ class StepLinker : Linker {
       clip(gradients, norm);
     }
 
-    Ids outputs = next_states(gradients);
-    append(outputs, metrics);
-    program.graph = finish(outputs);
+    program.graph = finish(joined(next_states(gradients), metrics));
     return program;
   }
 
  private:
-  Id number(double value) { return builder.full(f32_scalar(), value); }
+  Term term(Id id) { return {builder, id}; }
+  Term number(double value) { return term(builder.full(f32_scalar(), value)); }
 
   void bind_microbatch(Id turn) {
     bound[trace.turn] = first_turn_ ? builder.pointwise(SX_ADD, {*first_turn_, turn}) : turn;
@@ -150,11 +149,8 @@ class StepLinker : Linker {
       first.push_back(builder.full(builder.type(term), 0));
       next.push_back(builder.pointwise(SX_ADD, {sum, term}));
     }
-    append(body_inputs, inputs);
-    append(body_inputs, stand_ins);
-    Ids fixed = inputs;
-    append(fixed, means);
-    const Ids last = builder.loop(turns, builder.extract(body_inputs, next), first, fixed);
+    const ir::Graph body = builder.extract(joined(joined(body_inputs, inputs), stand_ins), next);
+    const Ids last = builder.loop(turns, body, first, joined(inputs, means));
     for (size_t i = 0; i < buffers.size(); ++i) bound[buffers[i]] = last[i];
     return {last.begin() + std::ssize(buffers), last.end()};
   }
@@ -190,9 +186,7 @@ class StepLinker : Linker {
   }
 
   void update_buffers(const Piece& updates, const Ids& tables) {
-    Ids arguments = arguments_of(updates);
-    append(arguments, tables);
-    const Ids last = builder.call(*updates.graph, arguments);
+    const Ids last = builder.call(*updates.graph, joined(arguments_of(updates), tables));
     for (size_t i = 0; i < last.size(); ++i) bound[traced_.updated_buffers[i]] = last[i];
   }
 
@@ -200,41 +194,34 @@ class StepLinker : Linker {
     if (!traced_.counts) return {};
     Ids means = sum_over_microbatches(*traced_.counts, turns_, {});
     if (overlap_) means = ranks::sum(builder, means);
-    for (Id& mean : means) {
-      mean = builder.pointwise(SX_DIV, {mean, number(double(settings_.microbatches))});
-    }
+    for (Id& mean : means) mean = term(mean) / number(double(settings_.microbatches));
     return means;
   }
 
   Id check_finite(Id x, const std::string& message) {
-    const Id size = builder.pointwise(SX_ABS, {x});
-    return builder.check(x, builder.pointwise(SX_LESS, {size, number(INFINITY)}), message);
+    return builder.check(x, is_finite(term(x)), message);
   }
 
   Id check_rate(Id rate) {
-    const Id is_usable =
-        builder.pointwise(SX_AND, {builder.pointwise(SX_LESS_EQUAL, {number(0), rate}),
-                                   builder.pointwise(SX_LESS, {rate, number(INFINITY)})});
+    const Term is_finite = less(term(rate), number(INFINITY));
+    const Term is_usable = apply(SX_AND, apply(SX_LESS_EQUAL, number(0), term(rate)), is_finite);
     return builder.check(rate, is_usable, "the learning rate is negative or not finite");
   }
 
   Id squared_norm(const Ids& tensors) {
     Id total = number(0);
     for (const Id x : tensors) {
-      const Id squares = builder.pointwise(SX_MUL, {x, x});
-      const Id sum = builder.reduce(SX_SUM, squares, Shape(builder.type(x).rank, 1));
-      total = builder.pointwise(SX_ADD, {total, builder.reshape(sum, {})});
+      const Id sum = builder.reduce(SX_SUM, term(x) * term(x), Shape(builder.type(x).rank, 1));
+      total = term(total) + term(builder.reshape(sum, {}));
     }
     return total;
   }
 
   void clip(Ids& gradients, Id norm) {
-    const Id padded = builder.pointwise(SX_ADD, {norm, number(1e-6)});
-    const Id ratio = builder.pointwise(SX_DIV, {number(*settings_.clip_norm), padded});
-    const Id scale = builder.pointwise(SX_MINIMUM, {ratio, number(1)});
+    const Term ratio = number(*settings_.clip_norm) / (term(norm) + 1e-6);
+    const Term scale = apply(SX_MINIMUM, ratio, number(1));
     for (Id& gradient : gradients) {
-      const Id scales = builder.broadcast(scale, builder.type(gradient).shape());
-      gradient = builder.pointwise(SX_MUL, {gradient, scales});
+      gradient = term(gradient) * term(builder.broadcast(scale, builder.type(gradient).shape()));
     }
   }
 
