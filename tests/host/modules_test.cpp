@@ -111,6 +111,15 @@ TEST_F(Native, ThePromptFindsKernelsThatComeLater) {
   EXPECT_THAT(with_fixtures("repl <input").out, HasSubstr("f32[1] [2]"));
 }
 
+TEST_F(Native, ANanIsTracedThroughAKernel) {
+  edit("(cross-entropy prediction targets)",
+       "(cross-entropy (* prediction (sqrt (scale (ones [1]) -1))) targets)");
+  write_file("minimal.sx", preamble_ + read_file("minimal.sx"));
+  EXPECT_THAT(with_fixtures("run minimal.sx --out none").err,
+              AllOf(HasSubstr("the first value that is not finite comes from minimal.sx"),
+                    Not(HasSubstr("warning"))));
+}
+
 TEST_F(Native, AKernelNeedsNoSummary) { EXPECT_EQ(value("(stray 0 0)"), "f32[3] [0 0 0]"); }
 
 TEST_F(Native, TestFindsAWriteOutsideAResultOrTheWorkspace) {
@@ -203,6 +212,16 @@ TEST_F(Foreign, AGradientIsTestedAndTrains) {
   write_file("minimal.sx", preamble_ + read_file("minimal.sx"));
   EXPECT_EQ(with_fixtures("run minimal.sx --out run").status, 0);
   EXPECT_LT(metric("run/metrics.jsonl", "train/loss").at(19), 1.5);
+}
+
+TEST_F(Foreign, AnotherScalarMakesAnotherRun) {
+  edit("(cross-entropy prediction targets)",
+       "(cross-entropy (* prediction (add-scaled by (ones [1]) (ones [1]))) targets)");
+  write_file("minimal.sx", preamble_ + "(defvar by 1.0)" + read_file("minimal.sx"));
+  const std::string run = "run minimal.sx --out run --steps 1";
+  ASSERT_EQ(with_fixtures(run).status, 0);
+  EXPECT_THAT(with_fixtures(run).err, HasSubstr("already holds this run"));
+  EXPECT_THAT(with_fixtures(run + " --set by=2.0").err, HasSubstr("holds another run"));
 }
 
 TEST_F(Foreign, ReachesOnlyWhatLiesInAForeignFolder) {
