@@ -83,6 +83,7 @@ std::optional<Id> operand_gradient(Builder& builder, Id id, Id gradient, size_t 
     case SX_SUB: return first ? g : -g;
     case SX_MUL: return g * other();
     case SX_DIV: return first ? g / other() : -(g / x * y);  // the two share their division
+    case SX_MOD: return first ? g : g * ((y - other()) / x);
     case SX_POW: return first ? in_base(g, x, other()) : in_exponent(g, other(), x, y);
     case SX_MAXIMUM: return in_contender(g, equal(operand(0), operand(1)), less(x, other()));
     case SX_MINIMUM: return in_contender(g, equal(operand(0), operand(1)), less(other(), x));

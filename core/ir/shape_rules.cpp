@@ -12,7 +12,6 @@ constexpr int64_t most_elements = int64_t{1} << 48;
 constexpr Kind anything{"anything", [](sx_dtype) { return true; }};
 constexpr Kind numeric{"numbers", [](sx_dtype dtype) { return dtype != SX_BOOL; }};
 constexpr Kind floats{"floats", is_float};
-constexpr Kind integers{"integers", is_integer};
 constexpr Kind booleans{"bool", [](sx_dtype dtype) { return dtype == SX_BOOL; }};
 constexpr Kind long_integers{"i64", [](sx_dtype dtype) { return dtype == SX_I64; }};
 
@@ -52,9 +51,9 @@ class Rules : OperandChecks {
       case SX_SUB:
       case SX_MUL:
       case SX_DIV:
+      case SX_MOD:
       case SX_MAXIMUM:
       case SX_MINIMUM: return alike(2, numeric);
-      case SX_MOD: return alike(2, integers);
       case SX_POW: return alike(2, floats);
       case SX_EQUAL:
       case SX_LESS:

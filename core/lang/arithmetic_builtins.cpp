@@ -39,31 +39,21 @@ int64_t on_integers(sx_op op, int64_t a, int64_t b) {
   return result;
 }
 
-double on_floats(sx_op op, double a, double b = 0) {
-  if (op == SX_DIV) return std::floor(a / b);
-  if (op == SX_MOD) return a - b * std::floor(a / b);
-  return to_real(real_arithmetic(op, a, b));
-}
+double on_floats(sx_op op, double a, double b = 0) { return to_real(real_arithmetic(op, a, b)); }
 
 void check_divisor(const Value& divisor) {
   if (divisor.is_number() && as_number(divisor, operand) == 0) throw Error("division by zero");
 }
 
-// SX_DIV here rounds down, whatever the dtype.
+// SX_DIV of integers rounds down.
 Value combine(Interpreter& interpreter, sx_op op, const Value& a, const Value& b) {
   const std::array values{a, b};
-  const bool divides = op == SX_DIV || op == SX_MOD;
-  if (divides) check_divisor(b);
+  if (op == SX_DIV || op == SX_MOD) check_divisor(b);
   if (a.is<int64_t>() && b.is<int64_t>()) {
     return on_integers(op, as_integer(a, operand), as_integer(b, operand));
   }
   if (!any_tensor(values)) return on_floats(op, as_number(a, operand), as_number(b, operand));
-  const sx_dtype dtype = at_least_integer(common_dtype(values));
-  if (!divides || !is_float(dtype)) return record(interpreter, op, values, dtype);
-  const Value ratio = record(interpreter, SX_DIV, values, dtype);
-  const Value quotient = record(interpreter, SX_FLOOR, {&ratio, 1}, dtype);
-  if (op == SX_DIV) return quotient;
-  return combine(interpreter, SX_SUB, a, combine(interpreter, SX_MUL, b, quotient));
+  return record(interpreter, op, values, at_least_integer(common_dtype(values)));
 }
 
 template <sx_op op>
@@ -195,7 +185,7 @@ std::span<const Builtin> arithmetic_builtins() {
       {"(- x &rest terms)", "x less the terms; alone, its negative.", subtract},
       {"(* &rest factors)", "The product, element by element.", from_left<SX_MUL>},
       {"(/ x &rest divisors)", "True division; alone, the reciprocal.", divide},
-      {"(floor-divide x y)", "x / y, rounded down.", from_left<SX_DIV>},
+      {"(%quotient x y)", "x / y, which is rounded down only for integers.", from_left<SX_DIV>},
       {"(mod x y)", "The remainder of `floor-divide`, which has y's sign.", from_left<SX_MOD>},
       {"(pow x y)", "x to the power y.", power},
       {"(maximum x &rest more)", "The greatest, element by element.", from_left<SX_MAXIMUM>},

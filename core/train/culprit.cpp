@@ -13,9 +13,9 @@ using ir::Ids;
 using ir::Term;
 
 bool can_leave_finite(sx_op op) {
-  constexpr std::array ops{SX_CAST, SX_EXP, SX_LOG,    SX_SQRT,   SX_ADD,
-                           SX_SUB,  SX_MUL, SX_DIV,    SX_POW,    SX_SIN,
-                           SX_COS,  SX_SUM, SX_CUMSUM, SX_MATMUL, SX_SCATTER_ADD};
+  constexpr std::array ops{SX_CAST, SX_EXP,    SX_LOG,    SX_SQRT,       SX_ADD, SX_SUB,
+                           SX_MUL,  SX_DIV,    SX_MOD,    SX_POW,        SX_SIN, SX_COS,
+                           SX_SUM,  SX_CUMSUM, SX_MATMUL, SX_SCATTER_ADD};
   return std::ranges::find(ops, op) != ops.end();
 }
 

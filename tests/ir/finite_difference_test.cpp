@@ -105,7 +105,7 @@ Id example(sx_op op, ir::Builder& b, Term x, Term y) {
     case SX_NOT: return scaled_by(apply(op, less(x, y)));
     case SX_AND:
     case SX_OR: return scaled_by(apply(op, less(x, y), less(x, x.filled(1))));
-    case SX_MOD:
+    case SX_MOD: return apply(op, x + 8.0, y + 5.0);
     case SX_RANDOM:
       return scaled_by(apply(SX_MOD, apply(SX_RANDOM, positions, positions), positions + 1.0));
     case SX_SELECT: return select(less(x, y), x * x, y);

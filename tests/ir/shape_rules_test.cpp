@@ -56,7 +56,6 @@ TEST_F(ShapeRules, Pointwise) {
   EXPECT_REFUSED(pointwise(SX_MUL, {x, f32({2, 4})}),
                  "mul has operands that differ on axis 1: 3 against 4");
   EXPECT_REFUSED(pointwise(SX_EXP, {ids}), "exp takes floats, not i32");
-  EXPECT_REFUSED(pointwise(SX_MOD, {x, x}), "mod takes integers, not f32");
   EXPECT_REFUSED(pointwise(SX_RANDOM, {ids, ids}), "random takes i64, not i32");
   EXPECT_REFUSED(pointwise(SX_SELECT, {x, x, x}), "select takes bool, not f32");
   EXPECT_REFUSED(check(x, x, "message"), "check takes bool, not f32");

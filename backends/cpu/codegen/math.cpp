@@ -35,6 +35,14 @@ Value sigmoid_curve(const Value& x, double limit, Coefficients above, Coefficien
   return clamp(numerator / polynomial(square, below), 1);
 }
 
+// `slow` is computed only for a vector that needs it.
+Value except(const Value& is_rare, const Value& usual, const std::function<Value()>& slow) {
+  Function& f = *usual.function;
+  const Variable result(f, usual);
+  f.when(any_lane(is_rare), [&] { result.set(select(is_rare, slow(), usual)); });
+  return result.get();
+}
+
 // sin(x + phase pi) = (-1)^n sin(x - (n - phase) pi). Past `limit`, that needs more digits of pi
 // than these, and the C library's function `name` has them.
 Value wave(const Value& x, double phase, const std::string& name) {
@@ -52,11 +60,7 @@ Value wave(const Value& x, double phase, const std::string& name) {
   const Value near =
       convert("bitcast", convert("bitcast", clamp(r * series, 1), Scalar::i32) ^ sign, Scalar::f32);
 
-  Function& f = *x.function;
-  const Value is_far = limit < intrinsic("fabs", {x});
-  const Variable result(f, near);
-  f.when(any_lane(is_far), [&] { result.set(select(is_far, intrinsic(name, {x}), near)); });
-  return result.get();
+  return except(limit < intrinsic("fabs", {x}), near, [&] { return intrinsic(name, {x}); });
 }
 
 }  // namespace
@@ -93,6 +97,15 @@ Value log(const Value& x) {
 
 Value sin(const Value& x) { return wave(x, 0, "sin"); }
 Value cos(const Value& x) { return wave(x, 0.5, "cos"); }
+
+// While the quotient is small, its rounding adds at most 1, and a fused multiply-add is exact.
+Value real_modulo(const Value& x, const Value& y) {
+  const Value quotient = intrinsic("floor", {x / y});
+  const Value near = intrinsic("fma", {-quotient, y, x});
+  const Value is_exact = (intrinsic("fabs", {quotient}) < 0x1p22) & equal(near, near);
+  const Value rest = except(!is_exact, near, [&] { return instruction("frem", x, y); });
+  return select(((rest < 0) ^ (y < 0)) & !equal(rest, 0), rest + y, rest);
+}
 
 Value tanh(const Value& x) {
   return sigmoid_curve(x, 10, {1.33547143e-08, 2.06091249e-05, 0.0034955909, 0.13381028, 1},

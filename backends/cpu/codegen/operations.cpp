@@ -78,7 +78,7 @@ Value compute(sx_op op, Scalar to, const Value& x, const Value& y) {
     case SX_SUB: return x - y;
     case SX_MUL: return x * y;
     case SX_DIV: return is_real ? x / y : floor_divide(x, y);
-    case SX_MOD: return modulo(x, y);
+    case SX_MOD: return is_real ? real_modulo(x, y) : modulo(x, y);
     case SX_POW: return intrinsic("pow", {x, y});
     case SX_MAXIMUM: return keeping_nan(at_least(x, y), y);
     case SX_MINIMUM: return keeping_nan(at_most(x, y), y);

@@ -36,7 +36,7 @@ const char* pattern(sx_op op, bool is_real) {
     case SX_SUB: return is_real ? "{0} - {1}" : "(u64){0} - {1}";
     case SX_MUL: return is_real ? "{0} * {1}" : "(u64){0} * {1}";
     case SX_DIV: return is_real ? "{0} / {1}" : "floor_divide({0}, {1})";
-    case SX_MOD: return "{0} - (u64){1} * floor_divide({0}, {1})";
+    case SX_MOD: return is_real ? "modulo({0}, {1})" : "{0} - (u64){1} * floor_divide({0}, {1})";
     case SX_POW: return "powf({0}, {1})";
     case SX_MAXIMUM: return "maximum({0}, {1})";
     case SX_MINIMUM: return "minimum({0}, {1})";

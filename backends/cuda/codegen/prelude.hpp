@@ -66,6 +66,10 @@ template <class T> __device__ T floor_divide(T x, T y) {
   if ((i64)y == -1) return -(u64)x;
   return x / y - (x % y != 0 && ((i64)x < 0) != ((i64)y < 0));
 }
+__device__ inline float modulo(float x, float y) {
+  const float rest = fmodf(x, y);
+  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
 __device__ inline i64 random_bits(i64 key, i64 counter) {
   u64 bits = key + ((u64)counter + 1) * 0x9e3779b97f4a7c15ull;
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9ull;

@@ -13,9 +13,9 @@ std::vector<sx_op> unary_ops(sx_dtype dtype) {
 
 std::vector<sx_op> binary_ops(sx_dtype dtype) {
   if (dtype == SX_BOOL) return {SX_AND, SX_OR, SX_EQUAL, SX_LESS, SX_LESS_EQUAL};
-  std::vector ops{SX_ADD,     SX_SUB,   SX_MUL,  SX_DIV,       SX_MAXIMUM,
-                  SX_MINIMUM, SX_EQUAL, SX_LESS, SX_LESS_EQUAL};
-  ops.push_back(is_float(dtype) ? SX_POW : SX_MOD);
+  std::vector ops{SX_ADD,     SX_SUB,     SX_MUL,   SX_DIV,  SX_MOD,
+                  SX_MAXIMUM, SX_MINIMUM, SX_EQUAL, SX_LESS, SX_LESS_EQUAL};
+  if (is_float(dtype)) ops.push_back(SX_POW);
   if (dtype == SX_I64) ops.push_back(SX_RANDOM);
   return ops;
 }

@@ -59,7 +59,7 @@ typedef enum sx_op {
   SX_SUB,
   SX_MUL,
   SX_DIV, /* integers round down, and x / 0 is 0 */
-  SX_MOD, /* integers only: x - y * (x / y) */
+  SX_MOD, /* x - y floor(x / y), from the exact quotient; for integers, x mod 0 is x */
   SX_POW,
   SX_MAXIMUM, /* NaN if either is, as SX_MINIMUM and SX_MAX */
   SX_MINIMUM,

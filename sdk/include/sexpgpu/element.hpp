@@ -77,6 +77,11 @@ inline Element cast_element(Element element, sx_dtype from, sx_dtype to) {
   }
 }
 
+inline double real_modulo(double x, double y) {
+  const double rest = std::fmod(x, y);
+  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
 inline Element real_arithmetic(sx_op op, double x, double y) {
   switch (op) {
     case SX_NEG: return from_real(-x);
@@ -93,6 +98,7 @@ inline Element real_arithmetic(sx_op op, double x, double y) {
     case SX_SUB: return from_real(x - y);
     case SX_MUL: return from_real(x * y);
     case SX_DIV: return from_real(x / y);
+    case SX_MOD: return from_real(real_modulo(x, y));
     case SX_POW: return from_real(std::pow(x, y));
     case SX_MAXIMUM: return from_real(x > y || std::isnan(x) ? x : y);
     case SX_MINIMUM: return from_real(x < y || std::isnan(x) ? x : y);

@@ -12,7 +12,8 @@ extern const struct Index { unsigned x, y, z; } threadIdx, blockIdx;
 void __syncthreads();
 const unsigned long long* emulated_exchange(unsigned long long own);  // every lane's
 float fabsf(float), expf(float), logf(float), sqrtf(float), tanhf(float), erff(float);
-float sinf(float), cosf(float), floorf(float), powf(float, float), fmaf(float, float, float);
+float sinf(float), cosf(float), floorf(float), powf(float, float), fmodf(float, float);
+float fmaf(float, float, float);
 extern __attribute__((weak, visibility("hidden"))) char __start_shared[], __stop_shared[];
 }
 

@@ -17,6 +17,7 @@ import torch
 from torch import nn
 
 INF, NAN = math.inf, math.nan
+TENTH = 13421773 / 2**27  # the f32 nearest to 0.1
 torch.manual_seed(0)
 torch.set_default_dtype(torch.float64)
 
@@ -120,6 +121,12 @@ OTHERS = """
 (pow edges 0.5) | pow(edges, tensor(0.5))
 (pow 2 a) | 2 ** a
 (mod a 0.75) | remainder(a, 0.75)
+(mod (stop-gradient left) (stop-gradient right)) | remainder(left, right).detach()
+(mod a u) | remainder(a, u)
+(mod (stop-gradient edges) (- infinity)) | remainder(edges.detach(), -INF)
+(mod (tensor [1 -3e9 (pow 2.0 100)]) tenth) | tensor([1, -3e9, 2.0**100]) % TENTH
+(floor-divide (tensor [1 -1 1e3 1e5]) tenth) | tensor([1, -1, 1e3, 1e5]) // TENTH
+(floor-divide (tensor [-1.0 0 1]) infinity) | tensor([-1.0, 0, 1]) // INF
 (mod whole -3) | remainder(whole, -3)
 (floor-divide whole 3) | whole // 3
 (floor-divide a 0.75) | floor(a / 0.75)
@@ -304,6 +311,7 @@ OTHERS = """
 HELPERS = {
     "F": nn.functional,
     "INF": INF,
+    "TENTH": TENTH,
     "attend": decoders.attend,
     "rotary": decoders.rotary,
     "apart": lambda layer, x, lengths: torch.cat([layer(run) for run in x.split(lengths, 1)], 1),
@@ -361,7 +369,7 @@ def main() -> None:
     scope: dict[str, Any] = {**vars(torch), **HELPERS}
     variables: dict[str, dict[str, Any]] = {}  # for each name, its tensors by our expressions
     lines = ["; Written by record.py.", '(require "sexpgpu/nn")', '(require "sexpgpu/optim")']
-    lines += ["(defvar inf infinity)", "(defvar -inf (- infinity))"]
+    lines += ["(defvar inf infinity)", "(defvar -inf (- infinity))", f"(defvar tenth {TENTH})"]
     for name, values in INTEGERS.items():
         scope[name] = torch.tensor(values)
         lines.append(f"(defvar {name} (tensor {str(values).replace(',', '')}))")
