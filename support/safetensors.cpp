@@ -65,7 +65,9 @@ std::vector<StoredTensor> parse_safetensors(std::string_view file, Metadata* met
       if (name != "__metadata__") {
         tensors.push_back({name, parse_tensor(name, entry, file.substr(length))});
       } else if (metadata != nullptr) {
-        *metadata = entry.get<Metadata>();
+        for (const auto& [key, value] : entry.items()) {
+          if (value.is_string()) (*metadata)[key] = value.get<std::string>();
+        }
       }
     }
   } catch (const json::exception& failure) {

@@ -88,8 +88,9 @@ class Experiment {
   // i64[], is the number of the first. Every rank gets the same outputs.
   Program link_share(Overlap overlap);
 
-  // Fields are [records ...]. Each metric has two f32[] outputs, a sum and its weight: over all
-  // batches, the metric is the total of the one over the total of the other.
+  // Fields are [records ...], and one more input, an i64[], is the number of the first. Each metric
+  // has two f32[] outputs, a sum and its weight: over all batches, the metric is the total of the
+  // one over the total of the other.
   Program link_evaluation(int64_t records);
 
   // Lowers the eval-loader's :batch-size to `records`, if it is more.
@@ -98,8 +99,10 @@ class Experiment {
   // The model as in evaluation: from (parameters..., ids[1 length]) to f32 logits, which are
   // [1 length vocab], or [1 vocab] if it predicts only what follows them all. `length` is the
   // context, or as little as `needed` if the model allows. The context defaults to the model's part
-  // of that name, else to the length that it trains on. It may call count_steps().
-  ir::Graph link_language_model(std::optional<int64_t> context, int64_t needed);
+  // of that name, else to the length that it trains on. `step` defaults to defrun's last. It may
+  // call count_steps().
+  ir::Graph link_language_model(std::optional<int64_t> context, int64_t needed,
+                                std::optional<int64_t> step = {});
 
   // The file's `tokenizer`, else the one that the training data goes through.
   data::TokenizerSpec sampling_tokenizer() const;

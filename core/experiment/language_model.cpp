@@ -40,9 +40,9 @@ Prediction predict(Traced& traced, int64_t length) {
   });
 }
 
-ir::Graph link_at_length(Traced& traced, int64_t length) {
+ir::Graph link_at_length(Traced& traced, int64_t length, std::optional<int64_t> step) {
   const auto [ids, logits] = predict(traced, length);
-  return link_inference(traced, ids, logits);
+  return link_inference(traced, ids, logits, step.value_or(traced.file.settings.steps));
 }
 
 int64_t context_of(const Traced& traced) {
@@ -80,15 +80,15 @@ data::TokenizerSpec Experiment::sampling_tokenizer() const {
       train_loader().origin);
 }
 
-ir::Graph Experiment::link_language_model(std::optional<int64_t> context, int64_t needed) {
+ir::Graph Experiment::link_language_model(std::optional<int64_t> context, int64_t needed, std::optional<int64_t> step) {
   const int64_t most = context.value_or(context_of(*traced_));
   count_steps_if_read([&] {
     return traced_->interpreter.trace.builder.inputs_of({predict(*traced_, most).logits});
   });
-  ir::Graph model = link_at_length(*traced_, most);
+  ir::Graph model = link_at_length(*traced_, most, step);
   if (needed >= most || type_at(*model, model->outputs[0]).rank == 2) return model;
   try {
-    return link_at_length(*traced_, needed);
+    return link_at_length(*traced_, needed, step);
   } catch (const Error&) {
     return model;  // it takes only one length
   }

@@ -275,12 +275,13 @@ Program link_evaluation(const Traced& traced, const Pass& pass) {
   linker.add_inputs(traced.state_inputs);
   linker.add_inputs({linker.trace.seed, linker.trace.step});
   linker.add_inputs(pass.fields);
+  linker.add_inputs({linker.trace.turn});
   Program program{linker.finish(linker.call(pass.piece))};
   for (const std::string& name : pass.metrics) program.metrics.push_back("eval/" + name);
   return program;
 }
 
-ir::Graph link_inference(const Traced& traced, Id input, Id output) {
+ir::Graph link_inference(const Traced& traced, Id input, Id output, int64_t step) {
   Linker linker(traced);
   const lang::Trace& trace = linker.trace;
   for (size_t i = 0; i < traced.states.size(); ++i) {
@@ -291,7 +292,8 @@ ir::Graph link_inference(const Traced& traced, Id input, Id output) {
     return linker.builder.integers({SX_I64, {}}, {value});
   };
   linker.bound[trace.seed] = integer(traced.file.settings.seed);
-  linker.bound[trace.step] = integer(trace.late_constants.at(trace.total_steps));
+  linker.bound[trace.step] = integer(step);
+  linker.bound[trace.turn] = integer(0);
   const Ids needed = trace.builder.inputs_of({output});
   return linker.finish(linker.call({"inference", trace.builder.extract(needed, {output}), needed}));
 }

@@ -11,6 +11,6 @@ Program link_share(const Traced& traced, Overlap overlap);
 Program link_evaluation(const Traced& traced, const Pass& pass);
 
 // From (parameters..., input) to `output`, both nodes of the trace, as after the last step.
-ir::Graph link_inference(const Traced& traced, Id input, Id output);
+ir::Graph link_inference(const Traced& traced, Id input, Id output, int64_t step);
 
 }  // namespace sx::experiment

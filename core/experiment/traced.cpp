@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/experiment/forward.hpp"
+#include "core/experiment/masked_means.hpp"
 #include "core/ir/differentiate.hpp"
 #include "core/ir/precision.hpp"
 #include "core/lang/diagnostic.hpp"
@@ -34,19 +35,20 @@ Piece cut(const Traced& traced, const std::string& name, const ir::Ids& outputs,
   return {name, trace.builder.extract(inputs, outputs), inputs};
 }
 
-ir::Ids step_means_behind(const Trace& trace, const ir::Ids& outputs) {
-  if (trace.step_means.empty()) return {};
-  const ir::Ids ancestors = trace.builder.ancestors(outputs);
-  ir::Ids means = trace.step_means;
-  std::erase_if(means, [&](Id mean) { return !std::ranges::binary_search(ancestors, mean); });
-  return means;
+// A mask may depend on a product, and then the rounded graph has a step mean of its own for it.
+void round_products(Trace& trace, ir::Ids& values) {
+  const auto count = std::ssize(values);
+  values.insert(values.end(), trace.step_means.begin(), trace.step_means.end());
+  values = ir::with_bf16_products(trace.builder, values);
+  trace.step_means.assign(values.begin() + count, values.end());
+  values.resize(count);
 }
 
 // `values` become the metrics, then the next value of each buffer that the pass updates.
 Pass trace_pass(Traced& traced, Trace::Phase phase, const data::LoaderSpec& loader, int64_t records,
                 ir::Ids& values) {
   Trace& trace = traced.interpreter.trace;
-  trace.begin(phase);
+  trace.begin(phase, records);
   const Forward forward = trace_forward(traced.interpreter, traced.file, loader, records);
   for (size_t i = 0; i < forward.fields.size(); ++i) {
     traced.input_names[forward.fields[i]] = loader.fields[i].name;
@@ -57,9 +59,7 @@ Pass trace_pass(Traced& traced, Trace::Phase phase, const data::LoaderSpec& load
     traced.updated_buffers.push_back(state);
     values.push_back(trace.updated_buffers.at(state));
   }
-  if (traced.file.settings.precision == SX_BF16) {
-    values = ir::with_bf16_products(trace.builder, values);
-  }
+  if (traced.file.settings.precision == SX_BF16) round_products(trace, values);
   return {forward.fields, forward.names, forward.model_inputs};
 }
 
@@ -73,6 +73,9 @@ void trace_training(Traced& traced) {
   const auto metrics = std::span(values).first(traced.training.metrics.size());
 
   builder.set_origin(file.objective.origin);
+  if (file.settings.microbatches > 1) {
+    for (Id& metric : metrics) metric = as_share(trace, metric);
+  }
   const Id share = builder.full(scalar(), 1.0 / double(file.settings.microbatches));
   ir::Ids outputs;
   for (const Id metric : metrics) outputs.push_back(builder.pointwise(SX_MUL, {metric, share}));
@@ -284,7 +287,7 @@ Pass trace_evaluation(Traced& traced, int64_t records) {
     // A masked mean weighs as many elements as it counted.
     const ir::Ids means = step_means_behind(trace, {metric});
     const Id weight = means.size() == 1 ? means[0] : builder.full(scalar(), double(records));
-    outputs.insert(outputs.end(), {builder.pointwise(SX_MUL, {metric, weight}), weight});
+    outputs.insert(outputs.end(), {weighed(builder, metric, weight), weight});
   }
   pass.piece = cut(traced, "evaluation", outputs);
   return pass;

@@ -22,8 +22,9 @@ Trace::Trace()
   late_constants[total_steps] = 0;
 }
 
-void Trace::begin(Phase phase) {
+void Trace::begin(Phase phase, int64_t records) {
   phase_ = phase;
+  records_ = records;
   draws_ = 0;
   step_means.clear();
   updated_buffers.clear();
@@ -48,6 +49,7 @@ Id Trace::draw(const Shape& shape) {
   // Counting on from the earlier microbatches gives a record the same draws however the step is
   // split.
   Id earlier = phase_ == Phase::training ? turn : integer(0);
+  int64_t in_batch = type.count();
   for (const Index& index : indices) {
     const Id position = builder.cast(index.input, SX_I64);
     if (index.is_turn) {
@@ -55,9 +57,14 @@ Id Trace::draw(const Shape& shape) {
     } else {
       earlier = builder.pointwise(SX_MUL, {earlier, integer(index.count)});
       earlier = builder.pointwise(SX_ADD, {earlier, position});
+      in_batch *= index.count;
     }
   }
-  const Id offset = builder.pointwise(SX_MUL, {earlier, integer(type.count())});
+  Id offset = builder.pointwise(SX_MUL, {earlier, integer(type.count())});
+  if (phase_ == Phase::evaluation) {  // whose last batch may be short, so it counts in records
+    const Id in_record = integer((in_batch + records_ - 1) / records_);
+    offset = builder.pointwise(SX_ADD, {offset, builder.pointwise(SX_MUL, {turn, in_record})});
+  }
   const Id counter =
       builder.pointwise(SX_ADD, {builder.iota(type), builder.broadcast(offset, shape)});
   return builder.pointwise(SX_RANDOM, {builder.broadcast(key, shape), counter});

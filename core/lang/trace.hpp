@@ -31,7 +31,8 @@ class Trace {
 
   Trace();
 
-  void begin(Phase phase);
+  // `records` is the size of the batch.
+  void begin(Phase phase, int64_t records = 1);
   Phase phase() const { return phase_; }
 
   // A tensor of 63 random bits each, independent of every other draw.
@@ -44,7 +45,7 @@ class Trace {
   ir::Builder builder;
   const Id seed;
   const Id step;         // from 1
-  const Id turn;         // the microbatch, from 0
+  const Id turn;         // from 0: the microbatch, or in evaluation the batch's first record
   const Id total_steps;  // one of `late_constants`
 
   // The i64[] inputs whose values are settled only once all definitions are in.
@@ -62,6 +63,7 @@ class Trace {
 
  private:
   Phase phase_ = Phase::definitions;
+  int64_t records_ = 1;
   int64_t draws_ = 0;  // in this phase
   std::map<Id, bool> stream_is_named_;
 };

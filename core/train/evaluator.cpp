@@ -42,13 +42,14 @@ std::optional<Metrics> Evaluator::evaluate(const weights::States& states, int64_
   };
 
   loader_.rewind();
-  while (true) {
+  for (int64_t number = group_.rank();; number += group_.size()) {
     const data::Batch& batch = loader_.next(batch_size_);
     if (group_.meet(batch.size(), stop_signal()) == 0 || group_.signal() != 0) break;
     if (batch.size() == 0) continue;
     if (batch.size() < batch_size_) finish_all();
     runner = &runner_for(states, batch.size());
     if (!runner->has_room()) finish_batch();
+    runner->set_first_turn(number * batch_size_);
     runner->start(step, batch);
   }
   finish_all();

@@ -191,7 +191,7 @@ void Keeper::end(Status status, const weights::States& states, const Result& res
   if (result.steps == 0) return;
   if (folder_) {
     checkpoint(states, result, loader);
-    weights::save_weights(folder_->weights_path(), states);
+    weights::save_weights(folder_->weights_path(), states, result.steps);
     log_->sync();
   }
   // Before the run is marked finished, since nothing is written again after that.

@@ -30,7 +30,8 @@ class Runner {
   Runner(const experiment::Program& program, Kind kind, const weights::States& states, int64_t seed,
          int64_t turns, int64_t working_limit = 0);
 
-  // For a rank's share of a step: the number of its first microbatch.
+  // For a rank's share of a step, the number of its first microbatch; for an evaluation, that of
+  // the next batch's first record.
   void set_first_turn(int64_t turn);
 
   size_t under_way() const { return started_.size(); }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -47,14 +48,30 @@ const json* find_setting(const json& config, const std::string& key) {
   return nullptr;
 }
 
+const std::filesystem::path& not_a_folder(const std::filesystem::path& path) {
+  if (std::error_code absent; !is_directory(path, absent)) return path;
+  const std::filesystem::path model = path / "model.safetensors";
+  throw Error(fmt::format("{} is a folder, but weights are one .safetensors file{}", path.string(),
+                          exists(model) ? "; did you mean " + model.string() + "?" : ""));
+}
+
+std::optional<int64_t> step_in(std::string_view text) {
+  int64_t step = 0;
+  const char* const end = text.data() + text.size();
+  const bool is_step = std::from_chars(text.data(), end, step).ptr == end && step > 0;
+  return is_step ? std::optional(step) : std::nullopt;
+}
+
 }  // namespace
 
 StoredWeights::StoredWeights(const std::filesystem::path& path, std::vector<State> parameters,
                              const std::optional<experiment::HuggingFace>& format,
                              const experiment::PartialLoad& partial)
-    : path_(path), file_(path) {
+    : path_(path), file_(not_a_folder(path)) {
   try {
-    const auto stored = support::parse_safetensors(file_.bytes());
+    support::Metadata metadata;
+    const auto stored = support::parse_safetensors(file_.bytes(), &metadata);
+    step_ = step_in(metadata["step"]);
     for (const auto& [name, array] : stored) tensors_[name] = {array};
     if (tensors_.erase(checksum_name) > 0) {  // a checkpoint, with the optimizer's "weight:m" too
       verify_checksum(file_, stored);

@@ -21,6 +21,9 @@ class StoredWeights {
 
   bool has(const std::string& name) const { return tensors_.contains(name); }
 
+  // The step after which they were saved, if the file says.
+  std::optional<int64_t> step() const { return step_; }
+
   // What a partial load leaves out, a line for each of the first few; else "".
   const std::string& left_out() const { return left_out_; }
 
@@ -41,6 +44,7 @@ class StoredWeights {
   std::filesystem::path path_;
   support::MappedFile file_;
   std::map<std::string, Tensor> tensors_;
+  std::optional<int64_t> step_;
   std::string left_out_;
   std::string converted_, transposed_;
 };

@@ -22,6 +22,40 @@ TEST_F(Quickstart, TestGivesTheEvaluationOfStoredWeights) {
   EXPECT_EQ(names_in("."), (Names{"data", "minimal.sx", "out"}));
 }
 
+TEST_F(Quickstart, WeightsAreTestedAtTheStepThatSavedThem) {
+  edit("(defun prepare", "(defvar eval-loader train-loader)\n(defun prepare");
+  edit("(cross-entropy prediction targets)",
+       "(list :loss (cross-entropy prediction targets) :at (current-step))");
+  sexpgpu("run minimal.sx --steps 5 --out out");
+  for (const std::string name : {"model", "checkpoint-00000005"}) {
+    EXPECT_THAT(sexpgpu("test minimal.sx --weights out/" + name + ".safetensors").out,
+                HasSubstr("eval/at 5.0"));
+  }
+  EXPECT_THAT(sexpgpu("test minimal.sx --weights out").err,
+              HasSubstr("out is a folder, but weights are one .safetensors file; did you mean "
+                        "out/model.safetensors?"));
+}
+
+TEST_F(Quickstart, EvaluationDrawsAnewForEachRecordWhateverTheBatchSize) {
+  edit("(defun prepare", R"(
+    (defvar size 1)
+    (defvar eval-loader
+      (loader :sources [(files ["data/tiny-train.jsonl.gz"])] :batch-size size
+              :fields [(field :tokens :from "input_ids" :dtype :i32 :shape [17])]))
+    (defun prepare)");
+  edit("(cross-entropy prediction targets)", R"(
+    (let ((draws (uniform [(shape targets 0)])))
+      (list :loss (cross-entropy prediction targets) :mean draws :square (square draws))))");
+  const std::string run = "run minimal.sx --steps 1 --out ";
+  sexpgpu(run + "ones");
+  sexpgpu(run + "hundreds --set size=100");
+  for (const auto& [name, expected] : {std::pair{"eval/mean", 0.5}, {"eval/square", 1.0 / 3}}) {
+    const double found = metric("ones/metrics.jsonl", name).at(0);
+    EXPECT_NEAR(found, expected, 0.04);
+    EXPECT_NEAR(metric("hundreds/metrics.jsonl", name).at(0), found, 1e-6);
+  }
+}
+
 class Memory : public Quickstart {
  protected:
   static int64_t number_after(const std::string& words, const std::string& text) {

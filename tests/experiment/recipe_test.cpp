@@ -140,6 +140,35 @@ TEST_F(Recipes, IgnoredTargetsGiveOneGradientHoweverTheyAreSplit) {
   }
 }
 
+TEST_F(Recipes, AFunctionOfAMaskedMeanIsTakenOfEachMicrobatchsOwn) {
+  const std::string text = in_two + R"(
+    (defun objective (y targets)
+      (let ((mean-of (lambda (x) (masked-mean x (> targets 0)))))
+        (list :loss (sqrt (mean-of (square y))) :power (exp (mean-of y))
+              :mixed (+ (mean y) (log (mean-of y)))
+              :variance (mean-of (square (- y (mean-of y))))))))";
+  Training uneven(text);
+  auto metrics = uneven.step({2, 9, 1, 3}, {1, 0, 1, 1});
+  EXPECT_NEAR(metrics["train/loss"], (2 + 2 * std::sqrt(5)) / 3, 1e-5);
+  EXPECT_NEAR(metrics["train/power"], std::exp(2), 1e-5);
+  EXPECT_NEAR(metrics["train/mixed"], 3.75 + std::log(2), 1e-5);
+  EXPECT_NEAR(metrics["train/variance"], 2.0 / 3, 1e-5);
+
+  Training half_empty(text + "(defvar eval-loader train-loader)", "cpu");
+  EXPECT_THAT(half_empty.evaluate({1}, {0}), Each(0));
+  EXPECT_NEAR(half_empty.step({9, 9, 2, 2}, {0, 0, 1, 1})["train/mixed"], 5.5 + std::log(2), 1e-5);
+  EXPECT_THAT(half_empty.state("weight"), near({1 - 2}));
+  EXPECT_EQ(half_empty.step({1, 1, 1, 1}, {0, 0, 0, 0})["train/loss"], 0);
+  EXPECT_EQ(half_empty.fault, "");
+}
+
+TEST_F(Recipes, UnderBf16AMaskMayDependOnThePrediction) {
+  Training training(R"((defvar batch-size 2) (defrun :steps 1 :microbatches 2 :precision :bf16)
+    (defvar model (sequential (linear 1 2 :init ones) (linear 2 2 :init ones)))
+    (defun objective (y targets) (masked-mean y (> y 0))))");
+  EXPECT_EQ(training.step({-1, 1, 4, 4})["train/loss"], 6);
+}
+
 TEST_F(Recipes, Bf16KeepsSmallUpdatesAndLatePositions) {
   Training training(R"((defvar optimizer (sgd :lr 1e-4)) (defrun :steps 100 :precision :bf16)
     (defun objective (y targets)

@@ -96,10 +96,11 @@ class Training {
   int64_t seed() const { return experiment.settings().seed; }
 
   Arrays run(Runner& runner, const sx_graph& graph, const Numbers& x, const Numbers& y) {
-    const Type field = type_at(graph, graph.input_count - 1);
+    const Type field = type_at(graph, states_.size() + 2);
     Arrays inputs = states_;
     inputs.insert(inputs.end(),
                   {integer(seed()), integer(step_), make_array(field, x), make_array(field, y)});
+    inputs.resize(graph.input_count, integer(0));  // an evaluation's first record
     const Arrays outputs = runner.run(inputs);
     if (runner.fault()) fault = runner.fault()->message;
     return outputs;

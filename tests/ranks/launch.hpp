@@ -43,7 +43,8 @@ class Counting : public InScratchFolder {
         (sequential (embedding 16 8) (lambda (x) (dropout x 0.25)) (batch-norm 4) (linear 8 16)))
       (defun objective (logits targets)
         (let (([labels n] targets))
-          (list :loss (cross-entropy logits labels :ignore -1) :n n :square (* n n))))
+          (list :loss (cross-entropy logits labels :ignore -1) :n n :square (* n n)
+                :noise (uniform (shape n)))))
       (defvar optimizer (sgd :lr rate :momentum 0.5))
       (defrun :steps steps :microbatches 6 :clip-norm 0.5 :eval-every every :seed 3))");
   }
@@ -67,7 +68,7 @@ class Counting : public InScratchFolder {
 
   static void expect_alike(const fs::path& folder, const fs::path& reference) {
     for (const char* name : {"step", "train/loss", "train/grad-norm", "train/n", "train/square",
-                             "eval/loss", "eval/n", "eval/square", "counter/records"}) {
+                             "eval/loss", "eval/n", "eval/square", "eval/noise", "counter/records"}) {
       const std::vector<double> found = metric(folder / "metrics.jsonl", name);
       const std::vector<double> expected = metric(reference / "metrics.jsonl", name);
       ASSERT_FALSE(expected.empty()) << name;

@@ -69,6 +69,13 @@ class Published : public InScratchFolder {
   }
 };
 
+TEST_F(Published, SamplingIsAtTheStepThatSavedTheWeights) {
+  define(R"((sequential (embedding 256 256)
+                        (lambda (x) (+ x (* 100 (= (arange 256) (+ 64 (current-step))))))))");
+  on_interp("run run.sx --out out --extend --steps 3");
+  EXPECT_EQ(on_interp("sample run.sx --weights out/model.safetensors --tokens 2").out, "CC\n");
+}
+
 TEST_F(Published, LossAndGreedyTextAreThoseOfTransformers) {
   for (const auto& [name, model] : {std::pair{"gpt2", gpt2}, {"llama", llama}}) {
     define(model);

@@ -136,7 +136,7 @@ TEST_F(Weights, AnyFloatsLoadAndOnlyParametersAreSaved) {
                                        "c": {"dtype": "F64", "shape": [], "data_offsets": [6, 14]}})",
                       bytes_of<uint16_t>({0x3c00, 0xc000, 0x4040}) + bytes_of<double>({0.1})));
   load("w");
-  weights::save_weights("saved", states_);
+  weights::save_weights("saved", states_, 1);
   EXPECT_TRUE(read_file("saved").ends_with(bytes_of<float>({1, -2, 3, 0.1F})));
 
   device_.upload(states_.buffers[0], std::array<float, 2>{}.data(), 8);

@@ -57,9 +57,9 @@ class Sample : public Command {
     if (text.empty()) text.push_back(tokenizer.end_of_text());
 
     const int64_t needed = std::ssize(text) + tokens_.value_or(default_tokens) - 1;
-    const ir::Graph model = experiment->link_language_model(
-        context_, (needed + length_step - 1) / length_step * length_step);
     weights::StoredWeights stored(weights_, *experiment);
+    const ir::Graph model = experiment->link_language_model(
+        context_, (needed + length_step - 1) / length_step * length_step, stored.step());
     host::DeviceOptions options = device_.options();
     options.profile = profile_;
     host::Device device(plugins->backend(device_.backend()), options);

@@ -31,7 +31,8 @@ class Test : public Command {
     train::Capacity(*experiment, device).check_evaluation(backend, device_.options());
     weights::StoredWeights stored(weights_, *experiment);
     weights::load_weights(stored, states.emplace(device, experiment->states()));
-    const train::Metrics means = evaluator.evaluate(*states, experiment->settings().steps).value();
+    const int64_t step = stored.step().value_or(experiment->settings().steps);
+    const train::Metrics means = evaluator.evaluate(*states, step).value();
     for (const auto& [name, value] : means) print(fmt::format("{} {:.6f}\n", name, value));
     return 0;
   }
