@@ -102,4 +102,10 @@ void AtomicFile::commit() {
   ::fsync(File(fs::absolute(path_).parent_path(), O_RDONLY | O_DIRECTORY).descriptor());
 }
 
+void create_folder(const fs::path& path) {
+  std::error_code failure;
+  if (!path.empty()) fs::create_directories(path, failure);
+  if (failure) throw std::system_error(failure, "cannot create the folder " + path.string());
+}
+
 }  // namespace sx::support

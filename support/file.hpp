@@ -69,4 +69,7 @@ class AtomicFile {
   size_t unsent_ = 0;  // bytes that the disk has not been told to take
 };
 
+// With those above it. One that exists, or "", is fine.
+void create_folder(const std::filesystem::path& path);
+
 }  // namespace sx::support

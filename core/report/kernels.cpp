@@ -11,10 +11,12 @@ namespace sx::report {
 namespace {
 
 // A line of the prelude, such as the one that defines `mean`, says less than the line that uses it.
-const sx_origin* outside_prelude(const sx_origin* origin) {
+// So does one inside a shared library, which nobody can open.
+const sx_origin* telling_origin(const sx_origin* origin) {
   for (; origin->caller != nullptr; origin = origin->caller) {
     const lang::Source* source = lang::source_of(*origin);
-    if (source == nullptr || source->module != "sexpgpu/prelude") break;
+    if (source == nullptr) break;
+    if (source->module != "sexpgpu/prelude" && !source->file.ends_with(".so")) break;
   }
   return origin;
 }
@@ -23,7 +25,7 @@ const sx_origin* outside_prelude(const sx_origin* origin) {
 std::string source_lines(const host::Kernel& kernel) {
   std::vector<std::pair<std::string, std::set<uint32_t>>> files;
   for (const sx_origin* innermost : kernel.origins) {
-    const sx_origin* origin = outside_prelude(innermost);
+    const sx_origin* origin = telling_origin(innermost);
     const std::string name = origin->file;
     auto file = std::ranges::find_if(files, [&](const auto& it) { return it.first == name; });
     if (file == files.end()) file = files.insert(file, {name, {}});
@@ -38,10 +40,10 @@ std::string source_lines(const host::Kernel& kernel) {
 // "layers.sx:18 from run.sx:31": a library's line serves many layers, so its caller is named too.
 std::string first_source_line(const host::Kernel& kernel) {
   if (kernel.origins.empty()) return "-";
-  const sx_origin* origin = outside_prelude(kernel.origins[0]);
+  const sx_origin* origin = telling_origin(kernel.origins[0]);
   std::string place = fmt::format("{}:{}", origin->file, origin->line);
   for (const sx_origin* at = origin; origin->in_library != 0 && at->caller != nullptr;) {
-    at = outside_prelude(at->caller);
+    at = telling_origin(at->caller);
     if (std::string_view(at->file) != origin->file)
       return fmt::format("{} from {}:{}", place, at->file, at->line);
   }

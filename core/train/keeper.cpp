@@ -29,6 +29,11 @@ bool is_one_file(const fs::path& a, const fs::path& b) {
          (!resolved.empty() && resolved == weakly_canonical(absolute(b), absent));
 }
 
+bool holds_something(const fs::path& path) {
+  std::error_code absent_or_a_stream;
+  return !fs::is_empty(path, absent_or_a_stream) && !absent_or_a_stream;
+}
+
 }  // namespace
 
 Keeper::Keeper(Manifest manifest, const Options& options, host::Plugins& plugins,
@@ -97,6 +102,18 @@ std::optional<Result> Keeper::finished() const {
     return std::nullopt;
   }
   return earlier_->result;
+}
+
+void Keeper::fill_new_sinks() {
+  for (const auto& [name, destination] : options_.sinks) {
+    if (folder_->reserves(destination)) continue;
+    if (holds_something(destination)) {
+      progress_.note(destination.string() + " is not empty, so it is left as it is");
+    } else {
+      sinks_.open(plugins_.sink(name), destination);
+    }
+  }
+  sinks_.replay(folder_->metrics_path());
 }
 
 std::optional<Bookmark> Keeper::resume(const weights::States& states) {

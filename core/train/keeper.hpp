@@ -20,6 +20,9 @@ class Keeper {
   // The result, if the folder already holds all of this run.
   std::optional<Result> finished() const;
 
+  // For a finished run: writes its metrics to the sinks that have nothing yet.
+  void fill_new_sinks();
+
   // Loads the latest sound checkpoint, if the run has any.
   std::optional<Bookmark> resume(const weights::States& states);
 

@@ -49,8 +49,10 @@ class Run {
     expect_one_run(group_, wanted, step);
     keeper_.emplace(std::move(wanted), options_, plugins_, progress_);
     if (const auto finished = keeper_->finished(); group_.meet(finished ? 1 : 0) != 0) {
-      if (finished) progress_.note(keeper_->folder().string() + " already holds this run");
-      return {finished.value_or(Result{})};
+      if (!finished) return {};
+      progress_.note(keeper_->folder().string() + " already holds this run");
+      keeper_->fill_new_sinks();
+      return {*finished};
     }
     warn_if_data_runs_out();
     phases_.finish("look for an earlier run");

@@ -53,8 +53,7 @@ std::vector<fs::path> create_folders(const fs::path& path) {
        it = it.parent_path()) {
     created.push_back(it);
   }
-  fs::create_directories(path, failure);
-  if (failure) throw std::system_error(failure, "cannot create the folder " + path.string());
+  support::create_folder(path);
   return created;
 }
 

@@ -23,13 +23,16 @@ void Sinks::open(const sx_sink& sink, const std::filesystem::path& destination) 
 
 MetricsLog& Sinks::open_log(const std::filesystem::path& path, int64_t step) {
   auto log = std::make_unique<MetricsLog>(path, step);
-  if (step > 0 && !open_.empty()) {
-    read_metrics(
-        path, [&](int64_t at, const Metrics& metrics) { write(at, metrics, elapsed_seconds()); });
-    commit();  // what they replaced was only an earlier copy
-  }
+  if (step > 0) replay(path);
   log_ = std::move(log);
   return *log_;
+}
+
+void Sinks::replay(const std::filesystem::path& log) {
+  if (open_.empty()) return;
+  read_metrics(
+      log, [&](int64_t step, const Metrics& metrics) { write(step, metrics, elapsed_seconds()); });
+  commit();  // what they replaced was only an earlier copy
 }
 
 void Sinks::write(int64_t step, const Metrics& metrics, double now) {

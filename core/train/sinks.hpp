@@ -16,6 +16,9 @@ class Sinks {
   // Adds the run's own log, cut back to `step`, and gives the sinks all that it still holds.
   MetricsLog& open_log(const std::filesystem::path& path, int64_t step);
 
+  // Gives the sinks all that a run's log holds, for good.
+  void replay(const std::filesystem::path& log);
+
   // Lines reach their files when `now`, in seconds, is a moment past the last time that they did.
   void write(int64_t step, const Metrics& metrics, double now);
   void flush();

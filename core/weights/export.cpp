@@ -67,7 +67,7 @@ void export_to_transformers(const experiment::Experiment& experiment, host::Plug
       tokenizer ? std::to_string(data::Tokenizer(*tokenizer, plugins).end_of_text()) : "null";
 
   StoredWeights stored(weights, experiment);
-  fs::create_directories(folder);
+  support::create_folder(folder);
   write_weights(weights_path, experiment.parameters(), stored, *format);
   write_config(config_path, *format);
 }

@@ -12,6 +12,7 @@ Replacement::Replacement(fs::path path, fs::path earlier, const std::string& key
     : path_(std::move(path)),
       earlier_(std::move(earlier)),
       is_new_and_empty_(!fs::exists(fs::symlink_status(path_))) {
+  support::create_folder(path_.parent_path());
   // A pipe, a terminal or an empty file has nothing to lose.
   const bool has_earlier = fs::is_regular_file(earlier_) && !fs::is_empty(earlier_);
   if (has_earlier) {

@@ -69,9 +69,7 @@ bool holds_events(std::string_view start) {
 
 // The new file has a later name than the one it replaces, or a running TensorBoard would miss it.
 sx::sinks::Replacement open_events(const fs::path& folder) {
-  std::error_code failure;
-  fs::create_directories(folder, failure);
-  if (failure) throw std::system_error(failure, "cannot create the folder " + folder.string());
+  sx::support::create_folder(folder);
   const fs::path path = folder / (name_start + std::to_string(int64_t(seconds_now())) + name_end);
   fs::path earlier = path;
   for (const fs::path& file : fs::directory_iterator(folder)) {

@@ -1,4 +1,6 @@
 // "gpt2": GPT-2's byte-pair encoding, from the user's two vocabulary files.
+#include <fmt/format.h>
+
 #include <sexpgpu/plugin.hpp>
 #include <sexpgpu/tokenizer.hpp>
 
@@ -34,7 +36,7 @@ class Gpt2 {
     }
     ids_.clear();
     const size_t limit = more_follows ? valid - std::min(valid, reach) : valid;
-    tokens.consumed = add_text(text.substr(0, valid), limit);
+    add_text(text.substr(0, valid), limit, tokens.consumed);
     tokens.ids = ids_.data();
     tokens.count = ids_.size();
   }
@@ -48,9 +50,9 @@ class Gpt2 {
   static constexpr size_t recent_count = 1 << 16;
   static constexpr size_t longest_recent = 64;
 
-  // Adds the words that end by `limit`, and says where the last of them does.
-  size_t add_text(std::string_view text, size_t limit) {
-    size_t done = 0;
+  // Adds the words that end by `limit`, and leaves `done` where the last of them does.
+  void add_text(std::string_view text, size_t limit, size_t& done) {
+    done = 0;
     size_t marker = text.find(end_of_text_marker);
     while (done < limit) {
       if (done == marker) {
@@ -64,19 +66,27 @@ class Gpt2 {
       add_word(word);
       done += word.size();
     }
-    return done;
   }
 
   void add_word(std::string_view word) {
     const size_t slot = std::hash<std::string_view>()(word) % recent_count;
     Recent& recent = word.size() <= longest_recent ? recent_[slot] : long_word_;
     if (recent.word != word) {
+      expect_known_bytes(word);
       recent.word = word;
       recent.ids.clear();
       for (const char byte : word) recent.ids.push_back(vocabulary_.byte_ids[uint8_t(byte)]);
       vocabulary_.merges.apply(recent.ids);
     }
     ids_.insert(ids_.end(), recent.ids.begin(), recent.ids.end());
+  }
+
+  void expect_known_bytes(std::string_view word) const {
+    for (const unsigned char byte : word) {
+      if (vocabulary_.byte_ids[byte] != no_id) continue;
+      throw std::runtime_error(fmt::format(
+          "the vocabulary has no token for the byte 0x{:02X}, in {:?}", byte, word.substr(0, 40)));
+    }
   }
 
   Vocabulary vocabulary_;

@@ -101,7 +101,8 @@ Vocabulary read_vocabulary(const std::string& ids_path, const std::string& merge
   };
   const auto spellings = byte_spellings();
   for (int byte = 0; byte < 256; ++byte) {
-    vocabulary.byte_ids[byte] = define(spellings[byte], std::string{char(byte)});
+    vocabulary.byte_ids[byte] =
+        ids.contains(spellings[byte]) ? define(spellings[byte], std::string{char(byte)}) : no_id;
   }
   vocabulary.end_of_text = define(std::string(end_of_text_marker), end_of_text_marker);
 

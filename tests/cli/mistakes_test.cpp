@@ -56,7 +56,7 @@ TEST_F(Mistake, InWhatAFlagNames) {
   const std::vector<std::pair<std::string, std::string>> snapshots{
       {"--device intrep", "there is no device `intrep`; did you mean `interp`?"},
       {"--metrics json:m", "there is no sink `json`; did you mean `jsonl`?"},
-      {"--metrics jsonl:absent/m", "cannot open absent/m: No such file or directory"},
+      {"--metrics jsonl:minimal.sx/m", "cannot create the folder minimal.sx: Not a directory"},
       {"--metrics jsonl:data", "cannot open data: Is a directory"},
       {"--metrics jsonl:minimal.sx", "minimal.sx exists and is not a metrics file; name another"},
       {"--metrics csv:minimal.sx", "minimal.sx exists and is not a metrics file; name another"},

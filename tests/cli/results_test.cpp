@@ -56,6 +56,18 @@ TEST_F(Quickstart, EvaluationDrawsAnewForEachRecordWhateverTheBatchSize) {
   }
 }
 
+TEST_F(Quickstart, AFinishedRunFillsNewSinksAndLeavesTheRestAlone) {
+  const std::string run = "run minimal.sx --steps 2 --out out --metrics csv:made/for/m.csv";
+  ASSERT_EQ(sexpgpu(run).status, 0);
+  const auto written = fs::last_write_time("made/for/m.csv");
+  const Ended again = sexpgpu(run + " --metrics csv:new.csv --metrics jsonl:new/m.jsonl");
+  EXPECT_THAT(again.err, HasSubstr("made/for/m.csv is not empty, so it is left as it is"));
+  EXPECT_EQ(fs::last_write_time("made/for/m.csv"), written);
+  EXPECT_EQ(read_file("new.csv"), read_file("made/for/m.csv"));
+  EXPECT_EQ(read_file("new/m.jsonl"), read_file("out/metrics.jsonl"));
+  EXPECT_EQ(sexpgpu("plot out -o plots/p.svg").err, "");
+}
+
 class Memory : public Quickstart {
  protected:
   static int64_t number_after(const std::string& words, const std::string& text) {

@@ -103,6 +103,14 @@ TEST_F(Gpt2, AVocabularyThatIsNotWholeIsAnError) {
   EXPECT_THAT(complaint(merges_), StartsWith("ids: this must be encoder.json or vocab.json"));
 }
 
+TEST_F(Gpt2, AVocabularyNeedsOnlyTheBytesOfTheText) {
+  write_file("ids", R"({"<|endoftext|>": 0, "a": 1, "b": 2, "Ġ": 3, "ab": 4})");
+  write_file("merges", "a b\n");
+  EXPECT_EQ(encode("ab ba"), (Ints{4, 3, 2, 1}));
+  EXPECT_EQ(failure_reading(loader_of(tokenized("text", "ab abc"), {})),
+            "a, byte 3: the vocabulary has no token for the byte 0x63, in \" abc\"");
+}
+
 TEST_F(Gpt2, ATextFileGivesTheIdsOfItsWholeTextHoweverItWasSaved) {
   std::string clean = std::string(40'000, 'a');
   std::string saved = "\xEF\xBB\xBF" + clean;

@@ -72,6 +72,7 @@ class Plot : public Command {
       }
       charts.push_back(all.at(name));
     }
+    support::create_folder(std::filesystem::path(out_).parent_path());
     support::AtomicFile file(out_);
     file.write(report::draw_charts(runs_, charts, is_logarithmic_));
     file.commit();
