@@ -24,4 +24,12 @@ set(CPACK_PACKAGE_FILE_NAME sexpgpu-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROC
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+
+# The collectives are a .deb of their own, so that only those who use ranks need Open MPI.
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME sexpgpu)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS sexpgpu-mpi)
+set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "sexpgpu (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_MPI_PACKAGE_RECOMMENDS openmpi-bin)
+set(CPACK_DEBIAN_MPI_DESCRIPTION "The plugins that let several processes train together.")
 include(CPack)

@@ -1,4 +1,4 @@
 sexpgpu_add_library(sexpgpu-bundle
   SOURCES bundle.cpp contents.cpp destination.cpp inputs.cpp launcher.cpp libraries.cpp
           manifest.cpp shell.cpp
-  USES sexpgpu-experiment sexpgpu-data sexpgpu-file sexpgpu-nvidia)
+  USES sexpgpu-weights sexpgpu-data sexpgpu-file sexpgpu-nvidia)

@@ -8,8 +8,11 @@
 #include "core/bundle/launcher.hpp"
 #include "core/bundle/libraries.hpp"
 #include "core/bundle/shell.hpp"
+#include "core/host/device.hpp"
 #include "core/host/library.hpp"
 #include "core/host/plugins.hpp"
+#include "core/ir/builder.hpp"
+#include "core/weights/stored_weights.hpp"
 #include "support/file.hpp"
 
 namespace sx::bundle {
@@ -26,6 +29,21 @@ fs::path relative_way(const fs::path& file) {
   return (fs::relative(fs::absolute(file).parent_path()) / file.filename()).lexically_normal();
 }
 
+// What the run would refuse, on a machine that may cost money by then.
+void check_weights(const experiment::Experiment& experiment, const Options& options) {
+  const experiment::Settings& settings = experiment.settings();
+  if (const auto& file = options.weights ? options.weights : settings.weights) {
+    const weights::StoredWeights matched(*file, experiment, settings.partial);
+  }
+}
+
+// Only a back end knows what may follow its name's colon, and it needs no device to plan nothing.
+std::string checked_backend(const std::string& device, host::Plugins& plugins) {
+  const auto [name, target] = split_at_colon(device);
+  host::describe(plugins.backend(name), {.target = target}, *ir::Builder().extract({}, {}), 0);
+  return name;
+}
+
 Result gather(const Options& options) {
   Result result;
   Contents& contents = result.contents;
@@ -36,12 +54,14 @@ Result gather(const Options& options) {
   host::Plugins plugins(options.plugin_folders, plugins_of(binary));
   for (const std::string& name : options.plugins) plugins.load(name);
   const fs::path file = relative_way(options.file);
-  add_inputs(contents, file, experiment::Experiment(file, options.overrides, plugins), plugins,
-             options);
+  const experiment::Experiment experiment(file, options.overrides, plugins);
+  check_weights(experiment, options);
+  add_inputs(contents, file, experiment, plugins, options);
 
   // The device and the sinks are chosen on the other machine.
-  result.devices =
-      options.device ? std::vector{split_at_colon(*options.device).first} : plugins.backend_names();
+  result.devices = options.device
+                       ? std::vector{checked_backend(*options.device, plugins)}
+                       : plugins.backend_names();
   for (const std::string& name : result.devices) plugins.backend(name);
   for (const std::string& name : plugins.sink_names()) plugins.sink(name);
   for (const auto& [place, path] : plugins.files()) {

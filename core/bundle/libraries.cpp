@@ -93,11 +93,16 @@ void add_nvidia_libraries(Contents& contents) {
   } catch (const support::nvidia::Missing& missing) {
     throw Error(missing.what());
   }
-  try {
-    add(Library::cudnn, {"libcudnn*.so.9"});
-  } catch (const support::nvidia::Missing&) {
-    fmt::print(stderr, "warning: cuDNN is not on this machine, so the bundle goes without it\n");
-  }
+  const auto add_if_here = [&](Library library, const char* title, const std::string& pattern) {
+    try {
+      add(library, {pattern});
+    } catch (const support::nvidia::Missing&) {
+      fmt::print(stderr, "warning: {} is not on this machine, so the bundle goes without it\n",
+                 title);
+    }
+  };
+  add_if_here(Library::cudnn, "cuDNN", "libcudnn*.so.9");
+  add_if_here(Library::nccl, "NCCL", "libnccl.so.2");
 }
 
 }  // namespace sx::bundle

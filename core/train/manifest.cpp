@@ -53,6 +53,7 @@ std::string to_json(const Manifest& manifest) {
       {"set", manifest.overrides},
       {"device", manifest.device},
       {"threads", manifest.threads},
+      {"ranks", manifest.ranks},
       {"settings", settings_json(manifest.settings)},
       {"last-step", manifest.last_step},
       {"status", manifest.status},

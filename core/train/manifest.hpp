@@ -13,6 +13,7 @@ struct Manifest {
   std::vector<std::string> overrides;
   std::string device;
   uint32_t threads = 0;
+  int64_t ranks = 1;
   int64_t last_step = 0;
   experiment::Settings settings;
   Identity identity;

@@ -116,6 +116,7 @@ class Run {
             .overrides = options_.overrides,
             .device = options_.backend + (target.empty() ? "" : ":" + target),
             .threads = options_.device.threads,
+            .ranks = group_.size(),
             .last_step = last_step_,
             .settings = settings_,
             .identity = options_.keeps_folder || group_.is_launched()

@@ -5,6 +5,7 @@ if(NOT OPEN_MPI_FOUND)
   return()
 endif()
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME mpi)
 sexpgpu_add_library(sexpgpu-mpi SOURCES world.cpp USES PkgConfig::OPEN_MPI)
 target_compile_definitions(sexpgpu-mpi PUBLIC OMPI_SKIP_MPICXX)
 sexpgpu_add_plugin(collectives/cpu SOURCES mpi.cpp USES sexpgpu-mpi Threads::Threads)

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 #include <nccl.h>
 
+#include <array>
 #include <bit>
+#include <map>
 #include <sexpgpu/collective.hpp>
 #include <sexpgpu/plugin.hpp>
+#include <vector>
 
 #include "plugins/collectives/world.hpp"
 #include "support/nvidia.hpp"
@@ -44,10 +47,11 @@ class Nccl : public World {
 
   // The context is retained, since this outlives the device.
   void connect() {
+    SX_CUDA(cuCtxGetDevice, &device_);
+    expect_a_gpu_each();
     ncclUniqueId id{};
     if (rank() == 0) SX_NCCL(ncclGetUniqueId, &id);
     broadcast(&id, sizeof id);
-    SX_CUDA(cuCtxGetDevice, &device_);
     SX_CUDA(cuDevicePrimaryCtxRetain, &context_, device_);
     int lowest = 0;
     int highest = 0;
@@ -71,6 +75,23 @@ class Nccl : public World {
   void wait(void* /*values*/, void* stream) { follow(static_cast<CUstream>(stream), stream_); }
 
  private:
+  // NCCL would say only "invalid usage".
+  void expect_a_gpu_each() const {
+    CUuuid own{};
+    SX_CUDA(cuDeviceGetUuid, &own, device_);
+    std::vector<std::array<char, sizeof own>> gpus(ranks());
+    gather(&own, gpus.data(), sizeof own);
+    std::map<std::array<char, sizeof own>, size_t> owners;
+    for (size_t i = 0; i < gpus.size(); ++i) {
+      const auto [owner, is_first] = owners.emplace(gpus[i], i);
+      if (is_first) continue;
+      throw std::runtime_error(
+          fmt::format("ranks {} and {} are on the same GPU\n  start no more ranks on a machine "
+                      "than it has GPUs, and give --device cuda without a number",
+                      owner->second, i));
+    }
+  }
+
   // Under capture, this is an edge of the graph.
   void follow(CUstream later, CUstream earlier) {
     SX_CUDA(cuEventRecord, event_, earlier);

@@ -18,6 +18,11 @@ void check(int result, const char* function) {
 World::World() {
   int provided = 0;
   SX_MPI(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  if (provided < MPI_THREAD_SERIALIZED) {
+    MPI_Finalize();
+    throw std::runtime_error(
+        "this MPI cannot be called from several threads (MPI_THREAD_SERIALIZED)");
+  }
   SX_MPI(MPI_Comm_set_errhandler, MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   SX_MPI(MPI_Comm_rank, MPI_COMM_WORLD, &rank_);
   SX_MPI(MPI_Comm_size, MPI_COMM_WORLD, &ranks_);

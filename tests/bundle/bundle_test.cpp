@@ -187,13 +187,26 @@ TEST_F(Bundle, ALeftoverThatAPatternMatchesStopsTheRun) {
 }
 
 TEST_F(Bundle, WeightsKeepTheConfigThatTheyAreCheckedAgainst) {
-  write_file("published/model.safetensors", "");
+  own_losses();
   write_file("published/config.json", "{}");
+  fs::copy("own/model.safetensors", "published");
   ASSERT_EQ(bundle("minimal.sx --weights published/model.safetensors").err, "");
   EXPECT_THAT(names_in("b/weights"), ElementsAre("config.json", "model.safetensors"));
   edit("(defrun", "(defrun :weights \"published/model.safetensors\"");
   ASSERT_EQ(bundle().err, "");
   EXPECT_THAT(names_in("b/files/published"), ElementsAre("config.json", "model.safetensors"));
+}
+
+TEST_F(Bundle, WeightsOrADeviceThatTheRunWouldRefuseAreRefused) {
+  own_losses();
+  expect_refusal(bundle("minimal.sx --weights minimal.sx"), "not a safetensors file");
+  expect_refusal(sexpgpu("bundle minimal.sx -o b --device cpu:x"), "unknown device `cpu:x`");
+  edit(":layers 2", ":layers 3");
+  edit("(defrun", "(defrun :weights \"own/model.safetensors\"");
+  expect_refusal(bundle(), "does not match the model");
+  EXPECT_FALSE(fs::exists("b"));
+  edit("(defrun", "(defrun :partial true");
+  EXPECT_EQ(bundle().err, "");
 }
 
 TEST_F(Bundle, BundlingAgainKeepsResultsEditsAndAllThatIsNotItsOwn) {

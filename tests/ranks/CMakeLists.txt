@@ -1,5 +1,7 @@
 sexpgpu_add_test(ranks SOURCES ranks_test.cpp USES sexpgpu-resources)
-add_dependencies(test-ranks sexpgpu plugins)
+add_library(single-threaded-mpi MODULE single_threaded.cpp)
+target_link_libraries(single-threaded-mpi PRIVATE sexpgpu-mpi)
+add_dependencies(test-ranks sexpgpu plugins single-threaded-mpi)
 
 if(TARGET plugin-collectives-cuda)
   add_library(nccl-stand-in MODULE nccl.cpp)

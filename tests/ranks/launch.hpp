@@ -25,12 +25,13 @@ class Counting : public InScratchFolder {
     write_records("eval.jsonl", 23);
     write_file("count.sx", R"(
       (require "sexpgpu/nn" batch-norm cross-entropy dropout embedding linear sequential)
-      (require "sexpgpu/optim" sgd)
+      (require "sexpgpu/optim" frozen group groups sgd)
       (defvar steps 8)
       (defvar every 4)
       (defvar shuffle true)
       (defvar infinite true)
       (defvar rate 0.3)
+      (defvar wide false)
       (defun records (file &key shuffle infinite)
         (loader :sources [(files [file])] :batch-size 2 :shuffle shuffle :infinite infinite
                 :fields [(field :n :dtype :f32 :shape []) (field :ids :dtype :i32 :shape [4])
@@ -40,12 +41,16 @@ class Counting : public InScratchFolder {
       (defun prepare (batch)
         (list :inputs (field batch :ids) :targets [(field batch :labels) (field batch :n)]))
       (defvar model
-        (sequential (embedding 16 8) (lambda (x) (dropout x 0.25)) (batch-norm 4) (linear 8 16)))
+        (sequential (embedding 16 8) (lambda (x) (dropout x 0.25)) (batch-norm 4)
+                    (if wide
+                        (sequential (linear 8 2048) (linear 2048 2048) (linear 2048 16))
+                        (linear 8 16))))
       (defun objective (logits targets)
         (let (([labels n] targets))
           (list :loss (cross-entropy logits labels :ignore -1) :n n :square (* n n)
                 :noise (uniform (shape n)))))
-      (defvar optimizer (sgd :lr rate :momentum 0.5))
+      (defvar plain (sgd :lr rate :momentum 0.5))
+      (defvar optimizer (if wide (groups (group frozen :name "3.0") (group plain)) plain))
       (defrun :steps steps :microbatches 6 :clip-norm 0.5 :eval-every every :seed 3))");
   }
 

@@ -64,6 +64,7 @@ TEST_F(Ranks, AnyNumberGivesTheResultsOfOneProcess) {
     succeed("--out " + folder, mpirun(ranks));
     expect_alike(folder, "alone");
     expect_same_states(folder, "alone", 8);
+    EXPECT_THAT(metric(folder + "/run.json", "ranks"), testing::ElementsAre(ranks));
     // The mean of 1 to 23, in eleven batches and a half.
     EXPECT_THAT(metric(folder + "/metrics.jsonl", "eval/n"), Each(testing::DoubleNear(12, 1e-5)));
   }
@@ -77,6 +78,16 @@ TEST_F(Ranks, ReadTheirOwnPartsAndWeighTargetsEqually) {
   EXPECT_THAT(metric("two/metrics.jsonl", "train/n"),
               testing::Pointwise(testing::DoubleNear(1e-4),
                                  {6.5, 18.5, 30.5, 42.5, 54.5, 6.5, 18.5, 30.5}));
+}
+
+// The widest matrix fills a bucket, so the layers before it go in a second.
+TEST_F(Ranks, SumSeveralBucketsAroundFrozenParameters) {
+  const std::string flags = " --set wide=true --set rate=0.01 --steps 2";
+  const std::string kernels = sexpgpu("explain count.sx --kernels --ranks 2 --set wide=true").out;
+  EXPECT_EQ(times_said(kernels, "start-sum"), 2);
+  succeed("--out alone" + flags);
+  succeed("--out two" + flags, mpirun(2));
+  expect_alike("two", "alone");
 }
 
 TEST_F(Ranks, ACheckpointResumesAtAnyNumber) {
@@ -162,6 +173,12 @@ TEST_F(Ranks, NeverTrainAsSeparateJobs) {
   succeed("--device interp --steps 1", "SLURM_STEP_NUM_TASKS=1");
 }
 
+TEST_F(Ranks, NeedAnMpiThatAllowsThreads) {
+  const std::string preload = "export ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=" SEXPGPU_BUILD_FOLDER
+                              "/tests/ranks/libsingle-threaded-mpi.so";
+  EXPECT_THAT(failure("", mpirun(1, preload)), HasSubstr("cannot be called from several threads"));
+}
+
 TEST_F(Ranks, AnUnevenSplitSuggestsAnEvenOne) {
   EXPECT_THAT(failure("", mpirun(4)), HasSubstr(":batch-size 1 with :microbatches 12 would do"));
   EXPECT_THAT(
@@ -186,6 +203,12 @@ TEST_F(Ranks, TrainAndStopTogetherOnEmulatedGpus) {
 TEST_F(Ranks, EachTakesItsOwnGpu) {
   EXPECT_THAT(failure("--device cuda", on_emulated_gpus(2) + mpirun(3)),
               ContainsRegex("rank 2 of 3.*there is no cuda:2"));
+  for (const auto& [device, gpus] : {std::pair{"cuda", 1}, {"cuda:1", 2}}) {
+    const Ended ended =
+        sexpgpu(run(std::string("--device ") + device), on_emulated_gpus(gpus) + mpirun(2));
+    EXPECT_EQ(ended.status, 1);
+    EXPECT_THAT(ended.err, HasSubstr("ranks 0 and 1 are on the same GPU"));
+  }
 }
 #endif
 

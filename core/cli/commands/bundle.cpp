@@ -14,7 +14,7 @@ class Bundle : public Command {
     flags.text("--binary", binary_, "PATH", "The executable to pack; default: this one");
     flags.text("--device", options_.device, "DEVICE", "Carry only this one; default: all");
     flags.text("--weights", weights_, "FILE", "Carry these weights, and start from them");
-    flags.toggle("--nvidia", options_.with_nvidia, "Carry NVRTC, cuBLASLt and cuDNN too");
+    flags.toggle("--nvidia", options_.with_nvidia, "Carry NVRTC, cuBLASLt, cuDNN and NCCL too");
     flags.size("--data-limit", options_.data_limit, "Leave out each source larger than this");
     flags.toggle("--no-data", no_data_, "Leave out all data, which then need not be here");
     flags.exclude("--no-data", {"--data-limit"});

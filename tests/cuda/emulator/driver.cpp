@@ -20,7 +20,9 @@
 using namespace sx::emulator;
 using Clock = std::chrono::steady_clock;
 
-struct CUctx_st {};
+struct CUctx_st {
+  CUdevice device = 0;
+};
 struct CUgraph_st {
   std::vector<Work> nodes;
 };
@@ -131,6 +133,11 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return ordinal < setting("EMULATED_GPUS", 1) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  *uuid = {{char(device)}};
+  return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
   const auto architecture = int(setting("EMULATED_ARCHITECTURE", 90));
   switch (attribute) {
@@ -141,9 +148,10 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   if (const auto error = setting("EMULATED_CONTEXT_ERROR", 0); error != 0) return CUresult(error);
   ++context_users;
+  primary.device = device;
   *context = &primary;
   return CUDA_SUCCESS;
 }
@@ -161,7 +169,7 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {
-  return in_context([&] { *device = 0; });
+  return in_context([&] { *device = current->device; });
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
