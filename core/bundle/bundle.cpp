@@ -59,9 +59,8 @@ Result gather(const Options& options) {
   add_inputs(contents, file, experiment, plugins, options);
 
   // The device and the sinks are chosen on the other machine.
-  result.devices = options.device
-                       ? std::vector{checked_backend(*options.device, plugins)}
-                       : plugins.backend_names();
+  result.devices = options.device ? std::vector{checked_backend(*options.device, plugins)}
+                                  : plugins.backend_names();
   for (const std::string& name : result.devices) plugins.backend(name);
   for (const std::string& name : plugins.sink_names()) plugins.sink(name);
   for (const auto& [place, path] : plugins.files()) {

@@ -88,9 +88,9 @@ class Experiment {
   // i64[], is the number of the first. Every rank gets the same outputs.
   Program link_share(Overlap overlap);
 
-  // Fields are [records ...], and one more input, an i64[], is the number of the first. Each metric
-  // has two f32[] outputs, a sum and its weight: over all batches, the metric is the total of the
-  // one over the total of the other.
+  // Fields are [records ...], and one more input, an i64[], is the number of the first. A metric is
+  // named once for each term that it adds up. Each term has two f32[] outputs, a sum and its
+  // weight: over all batches, it is the total of the one over the total of the other.
   Program link_evaluation(int64_t records);
 
   // Lowers the eval-loader's :batch-size to `records`, if it is more.

@@ -80,7 +80,8 @@ data::TokenizerSpec Experiment::sampling_tokenizer() const {
       train_loader().origin);
 }
 
-ir::Graph Experiment::link_language_model(std::optional<int64_t> context, int64_t needed, std::optional<int64_t> step) {
+ir::Graph Experiment::link_language_model(std::optional<int64_t> context, int64_t needed,
+                                          std::optional<int64_t> step) {
   const int64_t most = context.value_or(context_of(*traced_));
   count_steps_if_read([&] {
     return traced_->interpreter.trace.builder.inputs_of({predict(*traced_, most).logits});

@@ -278,16 +278,16 @@ void trace_experiment(Traced& traced) {
 
 Pass trace_evaluation(Traced& traced, int64_t records) {
   Trace& trace = traced.interpreter.trace;
-  ir::Builder& builder = trace.builder;
   ir::Ids metrics;
   Pass pass =
       trace_pass(traced, Trace::Phase::evaluation, *traced.file.eval_loader, records, metrics);
+  const std::vector<std::string> names = std::exchange(pass.metrics, {});
   ir::Ids outputs;
-  for (const Id metric : metrics) {
-    // A masked mean weighs as many elements as it counted.
-    const ir::Ids means = step_means_behind(trace, {metric});
-    const Id weight = means.size() == 1 ? means[0] : builder.full(scalar(), double(records));
-    outputs.insert(outputs.end(), {weighed(builder, metric, weight), weight});
+  for (size_t i = 0; i < metrics.size(); ++i) {
+    for (const auto& [sum, weight] : weighed_terms(trace, metrics[i], records)) {
+      outputs.insert(outputs.end(), {sum, weight});
+      pass.metrics.push_back(names[i]);
+    }
   }
   pass.piece = cut(traced, "evaluation", outputs);
   return pass;

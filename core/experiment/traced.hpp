@@ -30,7 +30,7 @@ struct Rate {
 // `prepare`, `model` and `objective` on one batch.
 struct Pass {
   ir::Ids fields;                    // the trace's inputs
-  std::vector<std::string> metrics;  // "loss" first
+  std::vector<std::string> metrics;  // "loss" first; in evaluation, once for each of its terms
   std::vector<Type> model_inputs;
   Piece piece;
 };

@@ -31,7 +31,7 @@ Evaluator::Evaluator(experiment::Experiment& experiment, host::Plugins& plugins,
 
 std::optional<Metrics> Evaluator::evaluate(const weights::States& states, int64_t step) {
   const std::vector<std::string>& names = experiment_.traced().evaluation->metrics;
-  std::vector<double> totals(2 * names.size());  // a sum and a weight for each metric
+  std::vector<double> totals(2 * names.size());  // a sum and a weight for each term
   Runner* runner = nullptr;
   const auto finish_batch = [&] {
     const std::vector<float>& values = runner->finish();
@@ -60,7 +60,9 @@ std::optional<Metrics> Evaluator::evaluate(const weights::States& states, int64_
   for (size_t i = 0; i < all.size(); ++i) totals[i % totals.size()] += all[i];
   Metrics means;
   for (size_t i = 0; i < totals.size(); i += 2) {
-    means.push_back({"eval/" + names[i / 2], totals[i + 1] > 0 ? totals[i] / totals[i + 1] : 0});
+    const std::string name = "eval/" + names[i / 2];
+    if (means.empty() || means.back().name != name) means.push_back({name, 0});
+    if (totals[i + 1] > 0) means.back().value += totals[i] / totals[i + 1];
   }
   return means;
 }

@@ -12,7 +12,7 @@ inline constexpr std::string_view end_of_text_marker = "<|endoftext|>";
 inline constexpr int32_t no_id = -1;
 
 struct Vocabulary {
-  std::vector<std::string> tokens;  // the bytes of each id
+  std::vector<std::string> tokens;      // the bytes of each id
   std::array<int32_t, 256> byte_ids{};  // no_id for those that its training text lacked
   int32_t end_of_text = 0;
   Merges merges;

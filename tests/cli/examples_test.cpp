@@ -52,8 +52,8 @@ TEST_F(Examples, ReadUnpackedImagesFromAnotherFolder) {
                                                 std::string(784, '\0') + std::string(784, '\xff'));
     write_file(name + "-labels.idx1-ubyte", "\0\0\x08\x01\0\0\0\x02\0\x01"s);
   }
-  const Ended ended =
-      sexpgpu("run " + examples + "fashion-mlp.sx --set epochs=6000 --out none --set folder=\"$PWD\"");
+  const Ended ended = sexpgpu("run " + examples +
+                              "fashion-mlp.sx --set epochs=6000 --out none --set folder=\"$PWD\"");
   EXPECT_THAT(ended.out, testing::HasSubstr("eval/accuracy 1.0000")) << ended.err;
 }
 

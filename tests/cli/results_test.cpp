@@ -36,6 +36,19 @@ TEST_F(Quickstart, WeightsAreTestedAtTheStepThatSavedThem) {
                         "out/model.safetensors?"));
 }
 
+TEST_F(Quickstart, EachTermOfAnEvaluatedMetricWeighsItsOwnElements) {
+  edit("(defun prepare", "(defvar eval-loader train-loader)\n(defun prepare");
+  edit("(cross-entropy prediction targets)", R"(
+    (let ((low (masked-mean targets (< targets 2))) (high (masked-mean targets (> targets 20))))
+      (list :loss (cross-entropy prediction targets) :low low :high high :all (mean targets)
+            :mix (/ (- (+ (* 3 low) (mean targets)) high) 2))))");
+  sexpgpu("run minimal.sx --steps 1 --out out");
+  const auto of = [](const std::string& name) {
+    return metric("out/metrics.jsonl", "eval/" + name).at(0);
+  };
+  EXPECT_NEAR(of("mix"), (3 * of("low") + of("all") - of("high")) / 2, 1e-5);
+}
+
 TEST_F(Quickstart, EvaluationDrawsAnewForEachRecordWhateverTheBatchSize) {
   edit("(defun prepare", R"(
     (defvar size 1)

@@ -92,7 +92,7 @@ TEST_F(CudnnPack, ABundleForCudaCarriesThePackAndNeitherLlvmNorNvidiasLibraries)
 
 TEST_F(CudnnPack, ABundleCanCarryNvidiasLibrariesButNeverTheDriver) {
   const Names carried{"libnvrtc.so.13", "libnvrtc-builtins.so.13.0", "libcublasLt.so.13",
-                      "libcudnn.so.9", "libcudnn_graph.so.9", "libnccl.so.2"};
+                      "libcudnn.so.9",  "libcudnn_graph.so.9",       "libnccl.so.2"};
   const fs::path emulator = SEXPGPU_BUILD_FOLDER "/tests/cuda/libcuda-emulator.so";
   fs::create_directory("toolkit");
   for (const std::string& name : carried) fs::create_symlink(emulator, "toolkit/" + name);

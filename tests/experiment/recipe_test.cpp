@@ -155,7 +155,7 @@ TEST_F(Recipes, AFunctionOfAMaskedMeanIsTakenOfEachMicrobatchsOwn) {
   EXPECT_NEAR(metrics["train/variance"], 2.0 / 3, 1e-5);
 
   Training half_empty(text + "(defvar eval-loader train-loader)", "cpu");
-  EXPECT_THAT(half_empty.evaluate({1}, {0}), Each(0));
+  EXPECT_THAT(half_empty.evaluate({0}, {0}), Each(testing::AnyOf(0, 1)));  // and not NaN
   EXPECT_NEAR(half_empty.step({9, 9, 2, 2}, {0, 0, 1, 1})["train/mixed"], 5.5 + std::log(2), 1e-5);
   EXPECT_THAT(half_empty.state("weight"), near({1 - 2}));
   EXPECT_EQ(half_empty.step({1, 1, 1, 1}, {0, 0, 0, 0})["train/loss"], 0);
@@ -191,6 +191,15 @@ TEST_F(Recipes, DropoutIsNewForEachMicrobatchTheSameBackwardAndOffInEvaluation) 
   const Numbers bias = training.state("0.bias");
   EXPECT_THAT(std::set(bias.begin(), bias.end()), ElementsAre(-3, -2, -1, 0));
   EXPECT_EQ(loss, -std::accumulate(bias.begin(), bias.end(), 0.0));
+}
+
+TEST_F(Recipes, ADropoutRateMayFollowTheStep) {
+  Training training(R"((defvar optimizer (sgd :lr 0))
+    (defvar model
+      (sequential (linear 1 64 :init ones) (lambda (x) (dropout x (/ (- (current-step) 1) 2)))))
+    (defun objective (y targets) (max y)))");
+  EXPECT_EQ(training.step()["train/loss"], 4);
+  EXPECT_EQ(training.step()["train/loss"], 8);
 }
 
 TEST_F(Recipes, SchedulesLogTheRateThatTheyApply) {

@@ -94,6 +94,13 @@ TEST_F(Native, KernelsKeepTheirTypesInBf16) {
   EXPECT_EQ(ended.status, 0) << ended.err;
 }
 
+TEST_F(Native, AKernelIsShownAtTheLineThatCallsIt) {
+  edit("(cross-entropy prediction targets)", "(cross-entropy (right prediction) targets)");
+  write_file("minimal.sx", preamble_ + read_file("minimal.sx"));
+  EXPECT_THAT(with_fixtures("explain minimal.sx --kernels").out,
+              AllOf(ContainsRegex("by scales\n +minimal.sx:17\n"), Not(HasSubstr(".so:"))));
+}
+
 TEST_F(Native, WhatNoKernelCanRunIsAnError) {
   EXPECT_THAT(
       error("(right (ones [2]))", "--device interp"),

@@ -72,8 +72,9 @@ class Counting : public InScratchFolder {
   static std::string run(const std::string& flags) { return "run count.sx --threads 1 " + flags; }
 
   static void expect_alike(const fs::path& folder, const fs::path& reference) {
-    for (const char* name : {"step", "train/loss", "train/grad-norm", "train/n", "train/square",
-                             "eval/loss", "eval/n", "eval/square", "eval/noise", "counter/records"}) {
+    for (const char* name :
+         {"step", "train/loss", "train/grad-norm", "train/n", "train/square", "eval/loss", "eval/n",
+          "eval/square", "eval/noise", "counter/records"}) {
       const std::vector<double> found = metric(folder / "metrics.jsonl", name);
       const std::vector<double> expected = metric(reference / "metrics.jsonl", name);
       ASSERT_FALSE(expected.empty()) << name;

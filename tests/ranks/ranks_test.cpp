@@ -174,8 +174,9 @@ TEST_F(Ranks, NeverTrainAsSeparateJobs) {
 }
 
 TEST_F(Ranks, NeedAnMpiThatAllowsThreads) {
-  const std::string preload = "export ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=" SEXPGPU_BUILD_FOLDER
-                              "/tests/ranks/libsingle-threaded-mpi.so";
+  const std::string preload =
+      "export ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=" SEXPGPU_BUILD_FOLDER
+      "/tests/ranks/libsingle-threaded-mpi.so";
   EXPECT_THAT(failure("", mpirun(1, preload)), HasSubstr("cannot be called from several threads"));
 }
 
