@@ -122,6 +122,8 @@ TEST_F(Forms, TestAndSampleCountEpochsOnlyIfTheModelReadsTheStep) {
   write_file("train.txt", std::string(66, 'x'));
   write_file("eval.txt", "xy");
   ASSERT_EQ(run(predicting("65"), "run --device interp --out out --steps 1").status, 0);
+  std::string weights = read_file("out/model.safetensors");  // which then do not say their step
+  write_file("out/model.safetensors", weights.replace(weights.find("step"), 4, "note"));
   for (const char* id : {"(total-steps)", "total", "(current-step)"}) expect_a(id);
   fs::remove("train.txt");
   expect_a("65");

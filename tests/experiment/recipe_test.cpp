@@ -154,7 +154,7 @@ TEST_F(Recipes, AFunctionOfAMaskedMeanIsTakenOfEachMicrobatchsOwn) {
   EXPECT_NEAR(metrics["train/mixed"], 3.75 + std::log(2), 1e-5);
   EXPECT_NEAR(metrics["train/variance"], 2.0 / 3, 1e-5);
 
-  Training half_empty(text + "(defvar eval-loader train-loader)", "cpu");
+  Training half_empty(run_file(text) + "(defvar eval-loader train-loader)", "cpu");
   EXPECT_THAT(half_empty.evaluate({0}, {0}), Each(testing::AnyOf(0, 1)));  // and not NaN
   EXPECT_NEAR(half_empty.step({9, 9, 2, 2}, {0, 0, 1, 1})["train/mixed"], 5.5 + std::log(2), 1e-5);
   EXPECT_THAT(half_empty.state("weight"), near({1 - 2}));

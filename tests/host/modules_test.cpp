@@ -98,7 +98,7 @@ TEST_F(Native, AKernelIsShownAtTheLineThatCallsIt) {
   edit("(cross-entropy prediction targets)", "(cross-entropy (right prediction) targets)");
   write_file("minimal.sx", preamble_ + read_file("minimal.sx"));
   EXPECT_THAT(with_fixtures("explain minimal.sx --kernels").out,
-              AllOf(ContainsRegex("by scales\n +minimal.sx:17\n"), Not(HasSubstr(".so:"))));
+              AllOf(ContainsRegex("by scales[^\n]*\n +minimal.sx:17\n"), Not(HasSubstr(".so:"))));
 }
 
 TEST_F(Native, WhatNoKernelCanRunIsAnError) {
