@@ -27,8 +27,10 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 # The collectives are a .deb of their own, so that only those who use ranks need Open MPI.
 set(CPACK_DEB_COMPONENT_INSTALL ON)
-set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME sexpgpu)
-set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS sexpgpu-mpi)
+set(CPACK_COMPONENT_UNSPECIFIED_GROUP main)
+set(CPACK_COMPONENT_MANUAL_GROUP main)
+set(CPACK_DEBIAN_MAIN_PACKAGE_NAME sexpgpu)
+set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS sexpgpu-mpi)
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "sexpgpu (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_MPI_PACKAGE_RECOMMENDS openmpi-bin)
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The plugins that let several processes train together.")
