@@ -48,14 +48,14 @@ const json* find_setting(const json& config, const std::string& key) {
   return nullptr;
 }
 
-const std::filesystem::path& not_a_folder(const std::filesystem::path& path) {
+std::filesystem::path not_a_folder(const std::filesystem::path& path) {
   if (std::error_code absent; !is_directory(path, absent)) return path;
   const std::filesystem::path model = path / "model.safetensors";
   throw Error(fmt::format("{} is a folder, but weights are one .safetensors file{}", path.string(),
                           exists(model) ? "; did you mean " + model.string() + "?" : ""));
 }
 
-std::optional<int64_t> step_in(std::string_view text) {
+std::optional<int64_t> step_in(const std::string& text) {
   int64_t step = 0;
   const char* const end = text.data() + text.size();
   const bool is_step = std::from_chars(text.data(), end, step).ptr == end && step > 0;
