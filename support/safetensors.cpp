@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <cstring>
-#include <nlohmann/json.hpp>
+
+#include "support/array.hpp"
+#include "support/json.hpp"
 
 namespace sx::support {
 namespace {
@@ -24,8 +26,11 @@ template <class... Arguments>
 
 sx_array parse_tensor(const std::string& name, const json& entry, std::string_view data) {
   const auto dtype = entry.at("dtype").get<std::string>();
-  const auto shape = entry.at("shape").get<Shape>();
-  const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
+  Shape shape;
+  for (const json& size : entry.at("shape").get_ref<const json::array_t&>())
+    shape.push_back(integer_in(size));
+  const auto begin = integer_in<uint64_t>(entry.at("data_offsets").at(0));
+  const auto end = integer_in<uint64_t>(entry.at("data_offsets").at(1));
 
   const auto* const known = std::ranges::find(storage_names, dtype);
   if (known == storage_names.end()) fail("tensor `{}` has the unsupported dtype {}", name, dtype);
@@ -33,15 +38,11 @@ sx_array parse_tensor(const std::string& name, const json& entry, std::string_vi
   sx_array array{sx_storage(known - storage_names.begin()), int32_t(shape.size())};
   std::ranges::copy(shape, array.dims);
 
-  int64_t bytes = size_of(array.storage);
-  for (const int64_t size : shape) {
-    if (size < 0 || __builtin_mul_overflow(bytes, size, &bytes)) {
-      fail("tensor `{}` has the impossible shape {}", name, to_string(shape));
-    }
-  }
-  if (end < begin || end - begin != uint64_t(bytes)) {
+  const std::optional<int64_t> bytes = declared_bytes(array);
+  if (!bytes) fail("tensor `{}` has the impossible shape {}", name, to_string(shape));
+  if (end < begin || end - begin != uint64_t(*bytes)) {
     fail("tensor `{}` is {}{}, which takes {} bytes, but its offsets are {} and {}", name, dtype,
-         to_string(shape), bytes, begin, end);
+         to_string(shape), *bytes, begin, end);
   }
   if (end > data.size()) fail("the file ends before tensor `{}` does; is it truncated?", name);
   array.elements = data.data() + begin;
@@ -60,7 +61,7 @@ std::vector<StoredTensor> parse_safetensors(std::string_view file, Metadata* met
 
   std::vector<StoredTensor> tensors;
   try {
-    const json header = json::parse(file.substr(0, length));
+    const json header = parse_json(file.substr(0, length));
     for (const auto& [name, entry] : header.items()) {
       if (name != "__metadata__") {
         tensors.push_back({name, parse_tensor(name, entry, file.substr(length))});

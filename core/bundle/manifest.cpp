@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-#include <fstream>
-#include <nlohmann/json.hpp>
-
 #include "core/base/error.hpp"
 #include "core/data/glob.hpp"
 #include "support/file.hpp"
+#include "support/json.hpp"
 
 namespace sx::bundle {
 namespace {
@@ -19,15 +17,45 @@ constexpr const char* format_name = "sexpgpu bundle";
 constexpr size_t chunk_bytes = 256 << 10;
 constexpr size_t most_faults_shown = 10;
 
+struct Manifest {
+  Seals seals;
+  std::vector<data::FilesSpec> patterns;  // with folders relative to the bundle's
+};
+
+std::optional<Manifest> read_manifest(const fs::path& folder) {
+  if (!fs::is_regular_file(folder / manifest_place)) return std::nullopt;
+  const auto is_place = [](const fs::path& path) {
+    return path == path.lexically_normal() && is_within(path, ".");
+  };
+  try {
+    const Json json =
+        support::parse_json<Json>(support::MappedFile(folder / manifest_place).bytes());
+    if (json.at("format") != format_name) return std::nullopt;
+    Manifest manifest;
+    for (const Json& file : json.at("files")) {
+      const fs::path place = file.at("path").get<std::string>();
+      if (!is_place(place)) return std::nullopt;
+      manifest.seals[place] = {support::integer_in<uintmax_t>(file.at("bytes")), file.at("xxh128")};
+    }
+    for (const Json& source : json.at("patterns")) {
+      const fs::path from = source.at("folder").get<std::string>();
+      const std::string pattern = source.at("pattern");
+      if (!is_place(from) || pattern.starts_with('/')) return std::nullopt;
+      manifest.patterns.push_back({from, {pattern}});
+    }
+    return manifest;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
 // Copying a bundle over an older one leaves the older data behind, where a pattern would find it.
-std::vector<std::string> stray_data(const fs::path& folder, const Seals& seals) {
-  const Json json = Json::parse(std::ifstream(folder / manifest_place));
+std::vector<std::string> stray_data(const fs::path& folder, const Manifest& manifest) {
   std::vector<std::string> faults;
-  for (const Json& source : json.value("patterns", Json::array())) {
-    const fs::path from = folder / source.at("folder").get<std::string>();
-    for (const fs::path path : data::find_files({from, {source.at("pattern")}}, nullptr)) {
+  for (const data::FilesSpec& files : manifest.patterns) {
+    for (const fs::path path : data::find_files({folder / files.folder, files.patterns}, nullptr)) {
       const fs::path place = path.lexically_normal().lexically_relative(folder);
-      if (!seals.contains(place))
+      if (!manifest.seals.contains(place))
         faults.push_back(place.string() + " was not bundled, but would be read as data: remove it");
     }
   }
@@ -78,37 +106,25 @@ std::string manifest_text(const Contents& contents, const std::vector<std::strin
 }
 
 std::optional<Seals> read_seals(const fs::path& folder) {
-  if (!fs::is_regular_file(folder / manifest_place)) return std::nullopt;
-  try {
-    const Json json = Json::parse(std::ifstream(folder / manifest_place));
-    if (json.at("format") != format_name) return std::nullopt;
-    Seals seals;
-    for (const Json& file : json.at("files")) {
-      const fs::path place = file.at("path").get<std::string>();
-      if (place != place.lexically_normal() || !is_within(place, ".")) return std::nullopt;
-      seals[place] = {file.at("bytes"), file.at("xxh128")};
-    }
-    return seals;
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  }
+  const std::optional<Manifest> manifest = read_manifest(folder);
+  return manifest ? std::optional(manifest->seals) : std::nullopt;
 }
 
 void verify(const fs::path& folder) {
-  const std::optional<Seals> seals = read_seals(folder);
-  if (!seals) {
+  const std::optional<Manifest> manifest = read_manifest(folder);
+  if (!manifest) {
     throw Error(fmt::format("{} is missing or damaged, if this is a bundle",
                             (folder / manifest_place).string()));
   }
   std::vector<std::string> faults;
-  for (const auto& [place, seal] : *seals) {
-    if (!fs::is_regular_file(folder / place)) {
+  for (const auto& [place, seal] : manifest->seals) {
+    if (std::error_code absent; !fs::is_regular_file(folder / place, absent)) {
       faults.push_back(place.string() + " is missing");
     } else if (seal_of(folder / place) != seal) {
       faults.push_back(place.string() + " has changed");
     }
   }
-  if (faults.empty()) faults = stray_data(fs::canonical(folder), *seals);
+  if (faults.empty()) faults = stray_data(fs::canonical(folder), *manifest);
   if (faults.empty()) return;
   if (const size_t count = faults.size(); count > most_faults_shown) {
     faults.resize(most_faults_shown);

@@ -10,6 +10,9 @@ namespace {
 // Bytes or tokens: a fraction of a second to read, and a few numbers to save for each gigabyte.
 constexpr int64_t spacing = 8 << 20;
 
+// Far above any data, and low enough to multiply by a stride.
+constexpr int64_t most_counted = int64_t{1} << 52;
+
 }  // namespace
 
 void Landmarks::pass(const Landmark& landmark) {
@@ -44,19 +47,24 @@ void Atlas::save(std::ostream& out) const {
   }
 }
 
+int64_t read_count(std::istream& in, int64_t least) {
+  int64_t count = 0;
+  if (in >> count && (count < least || count > most_counted)) in.setstate(std::ios::failbit);
+  return count;
+}
+
 void Atlas::restore(std::istream& in) {
-  const auto next = [&] {
-    int64_t number = 0;
-    in >> number;
-    return number;
-  };
   for (Landmarks& page : pages_) {
-    if (const int64_t size = next(); size >= 0) page.size = size;
+    if (const int64_t size = read_count(in, -1); size >= 0) page.size = size;
     page.by_order_.clear();
-    for (int64_t orders = next(); orders > 0 && in; --orders) {
-      std::vector<Landmark>& passed = page.by_order_[next()];
-      for (int64_t count = next(); count > 0 && in; --count) {
-        passed.push_back({next(), next(), next()});
+    for (int64_t orders = read_count(in); orders > 0 && in; --orders) {
+      int64_t order = 0;
+      in >> order;
+      std::vector<Landmark>& passed = page.by_order_[order];
+      for (int64_t count = read_count(in); count > 0 && in; --count) {
+        const Landmark last = passed.empty() ? Landmark{} : passed.back();
+        passed.push_back(
+            {read_count(in, last.position), read_count(in, last.offset), read_count(in)});
       }
     }
   }

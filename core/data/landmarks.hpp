@@ -39,6 +39,9 @@ class Landmarks {
   std::map<int64_t, std::vector<Landmark>> by_order_;
 };
 
+// A number in a saved position. Sets the failbit if it is below `least`, or beyond belief.
+int64_t read_count(std::istream& in, int64_t least = 0);
+
 // The landmarks of all a loader's sources, in the order that they were opened.
 class Atlas {
  public:

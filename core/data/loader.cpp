@@ -64,9 +64,9 @@ std::string Loader::position(std::optional<int64_t> records) {
 void Loader::restore(const std::string& position) {
   state_->reader.wait();
   std::istringstream text(position);
-  int64_t record = 0;
-  state_->opener.atlas.restore(text >> record);
-  if (!text || !text.eof() || record < 0) {
+  const int64_t record = read_count(text);
+  state_->opener.atlas.restore(text);
+  if (!text || !text.eof()) {
     throw Error("the saved position does not belong to this loader", spec().origin);
   }
   skip_to(record);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+
 #include "core/base/digest.hpp"
 #include "core/weights/checksum.hpp"
 #include "support/file.hpp"
@@ -18,6 +20,16 @@ struct Contents {
   Bookmark bookmark;
   std::vector<const void*> elements;  // for each state
 };
+
+template <class Number>
+Number number_in(support::Metadata& metadata, const std::string& key) {
+  const std::string_view text = metadata[key];
+  Number number = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+  if (failure != std::errc() || end != text.end() || (std::is_integral_v<Number> && number < 0))
+    throw std::runtime_error(fmt::format("its `{}` is \"{}\"", key, text));
+  return number;
+}
 
 Contents verify(const support::MappedFile& file, const weights::States& states) {
   support::Metadata metadata;
@@ -41,7 +53,8 @@ Contents verify(const support::MappedFile& file, const weights::States& states) 
   weights::verify_checksum(file, tensors);
 
   contents.bookmark = {
-      {std::stoll(metadata["step"]), std::stoll(metadata["records"]), std::stod(metadata["loss"])},
+      {number_in<int64_t>(metadata, "step"), number_in<int64_t>(metadata, "records"),
+       number_in<double>(metadata, "loss")},
       metadata["data"]};
   return contents;
 }

@@ -1,17 +1,32 @@
 #include "core/train/manifest.hpp"
 
-#include <nlohmann/json.hpp>
+#include "support/json.hpp"
 
 namespace sx::train {
 
 using Json = nlohmann::ordered_json;
+using support::count_in;
+using support::integer_in;
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Status, {{Status::running, "running"},
                                       {Status::finished, "finished"},
                                       {Status::interrupted, "interrupted"},
                                       {Status::failed, "failed"}})
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, path, size, modified, changed, hashed, hash)
+void to_json(nlohmann::json& json, const Fingerprint& file) {
+  json = {{"path", file.path},       {"size", file.size},     {"modified", file.modified},
+          {"changed", file.changed}, {"hashed", file.hashed}, {"hash", file.hash}};
+}
+
+void from_json(const nlohmann::json& json, Fingerprint& file) {
+  file = {json.at("path"),
+          integer_in(json.at("size")),
+          integer_in(json.at("modified")),
+          integer_in(json.at("changed")),
+          count_in(json.at("hashed")),
+          integer_in<uint64_t>(json.at("hash"))};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, settings, graphs, data, weights)
 
 namespace {
@@ -37,7 +52,7 @@ Json result_json(const Result& result) {
 }
 
 Result parse_result(const Json& json) {
-  Result result{json.at("steps"), json.at("records"), json.at("loss")};
+  Result result{count_in(json.at("steps")), count_in(json.at("records")), json.at("loss")};
   for (const auto& [name, value] : json.at("evaluation").items()) {
     result.evaluation.push_back({name, value.is_null() ? NAN : value.get<double>()});
   }
@@ -64,9 +79,9 @@ std::string to_json(const Manifest& manifest) {
 
 std::optional<Manifest> parse_manifest(std::string_view text) {
   try {
-    const Json json = Json::parse(text);
+    const Json json = support::parse_json<Json>(text);
     Manifest manifest{.device = json.at("device"),
-                      .last_step = json.at("last-step"),
+                      .last_step = count_in(json.at("last-step")),
                       .identity = nlohmann::json(json.at("identity")).get<Identity>(),
                       .status = json.at("status").get<Status>(),
                       .result = parse_result(json.at("result"))};

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "core/base/error.hpp"
+#include "support/json.hpp"
 #include "support/metrics_line.hpp"
 
 namespace sx::train {
@@ -18,7 +17,7 @@ struct Line {
 };
 
 std::optional<Line> parse(std::string_view text) {
-  const auto json = nlohmann::ordered_json::parse(text, nullptr, false);
+  const auto json = support::parse_json<nlohmann::ordered_json>(text, false);
   if (!json.contains("step") || !json["step"].is_number_integer()) return std::nullopt;
   Line line{json["step"]};
   for (const auto& [name, value] : json.items()) {

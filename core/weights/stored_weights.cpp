@@ -4,13 +4,12 @@
 
 #include <charconv>
 #include <cstring>
-#include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
 #include "core/data/convert.hpp"
 #include "core/experiment/parameters.hpp"
 #include "core/weights/checksum.hpp"
+#include "support/json.hpp"
 
 namespace sx::weights {
 namespace {
@@ -121,7 +120,7 @@ bool StoredWeights::translate(const experiment::HuggingFace& format) {
 void StoredWeights::check_config(const experiment::HuggingFace& format) const {
   const std::filesystem::path path = path_.parent_path() / "config.json";
   if (!is_regular_file(path)) return;
-  const json config = json::parse(std::ifstream(path), nullptr, false);
+  const json config = support::parse_json(support::MappedFile(path).bytes(), false);
   if (!config.is_object()) throw Error(path.string() + " is not a JSON object");
   std::vector<std::string> problems;
   for (const auto& [key, ours] : format.arithmetic) {

@@ -7,6 +7,7 @@
 
 #include "plugins/encodings/array_file.hpp"
 #include "plugins/encodings/byte_order.hpp"
+#include "support/array.hpp"
 
 namespace {
 
@@ -91,13 +92,12 @@ class Reader : public encodings::ArrayFile {
     const std::string_view descr = value_of(header, "descr");
     array_.storage = parse_storage(descr);
     parse_shape(value_of(header, "shape"), array_);
-    int64_t expected = size_of(array_.storage);
-    for (const int64_t size : dims_of(array_)) {
-      if (__builtin_mul_overflow(expected, size, &expected)) fail_in_header();
-    }
+    const std::optional<int64_t> expected = support::declared_bytes(array_);
+    if (!expected) fail_in_header();
     if (expected != std::ssize(elements)) {
       throw std::runtime_error(fmt::format("the shape {} needs {} bytes, but {} follow the header",
-                                           to_string(shape_of(array_)), expected, elements.size()));
+                                           to_string(shape_of(array_)), *expected,
+                                           elements.size()));
     }
     if (value_of(header, "fortran_order").starts_with("True") && expected > 0) {
       elements = copy_ = in_row_major_order(elements, array_);

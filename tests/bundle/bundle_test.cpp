@@ -164,6 +164,15 @@ TEST_F(Bundle, DamageAndAnOldGlibcStopTheRun) {
   fs::remove("b/files/data/tiny-train.jsonl.gz");
   expect_refusal(shell("b/run.sh"),
                  "files/data/tiny-train.jsonl.gz is missing\n  files/minimal.sx has changed");
+  const std::string manifest = read_file("b/manifest.json");
+  const std::string key = R"("patterns": )";
+  for (const std::string& patterns : {std::string(R"([{"folder": "files", "pattern": 1}])"),
+                                      std::string(R"([{"folder": "..", "pattern": "*"}])"),
+                                      std::string(500'000, '[') + std::string(500'000, ']')}) {
+    write_file("b/manifest.json", std::string(manifest).insert(manifest.find(key) + key.size(),
+                                                               patterns + R"(, "unread": )"));
+    expect_refusal(sexpgpu("verify b"), "manifest.json is missing or damaged");
+  }
   fs::resize_file("b/manifest.json", 100);
   expect_refusal(shell("b/run.sh"), "manifest.json is missing or damaged");
   fs::resize_file("b/bin/sexpgpu", 10000);

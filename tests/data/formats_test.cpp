@@ -86,6 +86,8 @@ TEST_F(Format, NpyThatIsNotWholeOrNotNumbersIsAnError) {
             "a: the shape [2] needs 4 bytes, but 2 follow the header");
   EXPECT_EQ(failure_reading(holding("npy", npy("'<i2'", "(4611686018427387904, 2)"))),
             "a: the NPY header is damaged");
+  EXPECT_EQ(failure_reading(holding("npy", npy("'<i2'", "(0, 4611686018427387904, 2)"))),
+            "a: the NPY header is damaged");
   EXPECT_THAT(failure_reading(holding("npy", npy("'|O'", "(1,)"))),
               StartsWith("a: the dtype |O is"));
   EXPECT_THAT(failure_reading(holding("npy", npy("[('a', '<i4')]", "(1,)"))),

@@ -55,8 +55,15 @@ TEST_F(Loading, ARestoredLoaderGoesOnExactly) {
 TEST_F(Loading, APositionOfAnotherLoaderIsRefused) {
   write_file("a", line_of(1));
   Loader loader = open(loader_of(files("a", "jsonl"), {1}));
-  for (const std::string& position :
-       {std::string("x"), std::string("1"), loader.position() + " 1"}) {
+  const std::vector<std::string> positions{"x",
+                                           "1",
+                                           loader.position() + " 1",
+                                           "9223372036854775807 -1 0 -1 0",
+                                           "0 -2 0 -1 0",
+                                           "0 -1 1 0 1 5 -8 6 -1 0",
+                                           "0 -1 1 0 2 5 8 6 4 9 7 -1 0"};
+  loader.restore("0 -1 1 0 2 5 8 6 6 9 7 -1 0");
+  for (const std::string& position : positions) {
     EXPECT_EQ(failure_of([&] { loader.restore(position); }),
               "the saved position does not belong to this loader");
   }

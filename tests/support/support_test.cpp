@@ -70,6 +70,22 @@ TEST(Safetensors, ChecksEveryDeclaredSize) {
   EXPECT_EQ(failure_with(R"("dtype":"F32","shape":[1,1,1,1,1,1,1,1,1],"data_offsets":[0,4])"),
             "tensor `w` has more than 8 axes");
   EXPECT_TRUE(failure_with(R"("dtype":"F32")").starts_with("the safetensors header is damaged: "));
+  EXPECT_EQ(failure_with(R"("dtype":"U8","shape":[0,4611686018427387904,4],"data_offsets":[0,0])"),
+            "tensor `w` has the impossible shape [0 4611686018427387904 4]");
+}
+
+TEST(Safetensors, SizesAreIntegersInAShallowHeader) {
+  const auto expect_damage = [](const std::string& entry, const std::string& cause) {
+    EXPECT_TRUE(failure_with(R"("dtype":"F32",)" + entry).ends_with(cause)) << cause;
+  };
+  expect_damage(R"("shape":[1.5],"data_offsets":[0,4])", "1.5 is not a fitting integer");
+  expect_damage(R"("shape":[1],"data_offsets":[-1e308,4])", "-1e+308 is not a fitting integer");
+  expect_damage(R"("shape":[1],"data_offsets":[0,-4])", "-4 is not a fitting integer");
+  expect_damage(R"("shape":[)" + std::string(1'000'000, '[') + std::string(1'000'001, ']'),
+                "the nesting is too deep");
+  EXPECT_EQ(failure_with(R"("dtype":"F32","shape":[],"data_offsets":[0,4],"a":"\")" +
+                         std::string(1000, '[') + '"'),
+            "no failure");
 }
 
 }  // namespace

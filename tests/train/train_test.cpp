@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/host/plugins.hpp"
+#include "core/train/checkpoint.hpp"
 #include "core/train/progress.hpp"
 #include "core/train/run_folder.hpp"
 #include "core/train/sinks.hpp"
@@ -158,6 +159,27 @@ TEST_F(Weights, EveryMismatchIsNamed) {
                             std::string(12, 0) + bytes_of<double>({1e100})),
             "w: c holds 1e+100, which does not fit :f32");
   EXPECT_EQ(failure_loading("[]", ""), "w: not a safetensors file");
+}
+
+TEST_F(Weights, ACheckpointWithImpossibleCountsIsDamaged) {
+  const auto reloaded = [&](const Result& result) {
+    save_checkpoint("c", states_, {result});
+    return load_checkpoint("c", states_).result;
+  };
+  EXPECT_EQ(reloaded({1, 1, 1e-320}).loss, 1e-320);
+  EXPECT_EQ(failure_of([&] { reloaded({1, -1}); }), "c is damaged: its `records` is \"-1\"");
+}
+
+TEST(Manifest, IsNotARunsUnlessItsCountsAreCounts) {
+  const std::string text = to_json(Manifest{.identity = {.data = {{"a"}}}});
+  ASSERT_TRUE(parse_manifest(text));
+  const std::string deep = std::string(500'000, '[') + std::string(500'000, ']');
+  for (const std::string key : {R"("last-step": )", R"("records": )", R"("hashed": )"}) {
+    for (const std::string value : {"-1", "1e308", "9223372036854775808", deep.c_str()}) {
+      EXPECT_FALSE(parse_manifest(std::string(text).replace(text.find(key) + key.size(), 1, value)))
+          << key << value.substr(0, 20);
+    }
+  }
 }
 
 class Folder : public InScratchFolder {
