@@ -1,6 +1,7 @@
 #include "support/file.hpp"
 
 #include <fmt/core.h>
+#include <sanitizer/asan_interface.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -9,6 +10,13 @@
 namespace sx::support {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// A mapping has this many zeros after its file. ASan must be told that to read them is a fault.
+size_t rest_of_page(size_t file_size) { return -file_size % size_t(::getpagesize()); }
+
+}  // namespace
 
 File::File(fs::path path, int open_flags, mode_t mode)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), open_flags | O_CLOEXEC, mode)) {
@@ -66,10 +74,13 @@ MappedFile::MappedFile(const fs::path& path) {
   if (size_ == 0) return;
   start_ = ::mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
   if (start_ == MAP_FAILED) file.fail("map");
+  ASAN_POISON_MEMORY_REGION(bytes().end(), rest_of_page(size_));
 }
 
 MappedFile::~MappedFile() {
-  if (start_ != nullptr) ::munmap(start_, size_);
+  if (start_ == nullptr) return;
+  ASAN_UNPOISON_MEMORY_REGION(bytes().end(), rest_of_page(size_));
+  ::munmap(start_, size_);
 }
 
 void MappedFile::release_pages() const { ::madvise(start_, size_, MADV_DONTNEED); }
