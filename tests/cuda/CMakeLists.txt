@@ -33,3 +33,6 @@ if(TARGET sexpgpu-cudnn)
   target_include_directories(cuda-emulator SYSTEM PRIVATE ${CUDNN_INCLUDE_FOLDER})
   target_sources(test-cuda PRIVATE cudnn_test.cpp)
 endif()
+
+# clang-tidy seeks its settings beside the unity unit.
+configure_file(emulator/.clang-tidy CMakeFiles/cuda-emulator.dir/.clang-tidy COPYONLY)
