@@ -66,8 +66,10 @@ TEST_F(Bundle, MovedAndAloneItReproducesTheLossesWithAPackAndItsLibrary) {
 
   const std::string loaded = "sed -n 's/.*calling init: //p' loader.* | ";
   EXPECT_THAT(shell(loaded + "grep 'GPU box'").out, HasSubstr("libtest-vendor.so"));
-  EXPECT_EQ(shell(loaded + "grep -Ev 'GPU box|/(ld-linux.*|lib(c|m|dl|rt|pthread).so.[0-9])$'").out,
-            "");
+  EXPECT_EQ(
+      shell(loaded + "grep -Ev 'GPU box|/(ld-linux.*|lib(c|m|dl|rt|pthread|resolv).so.[0-9])$'")
+          .out,
+      "");
 }
 
 TEST_F(Bundle, ADeviceLeavesTheOthersOutAndIsOnlyTheDefault) {

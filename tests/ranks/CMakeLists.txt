@@ -2,6 +2,8 @@ sexpgpu_add_test(ranks SOURCES ranks_test.cpp USES sexpgpu-resources)
 add_library(single-threaded-mpi MODULE single_threaded.cpp)
 target_link_libraries(single-threaded-mpi PRIVATE sexpgpu-mpi)
 add_dependencies(test-ranks sexpgpu plugins single-threaded-mpi)
+# Open MPI leaks, from libraries that it has unloaded and that a suppression so cannot name.
+set_tests_properties(ranks PROPERTIES ENVIRONMENT_MODIFICATION LSAN_OPTIONS=set:detect_leaks=0)
 
 if(TARGET plugin-collectives-cuda)
   add_library(nccl-stand-in MODULE nccl.cpp)
