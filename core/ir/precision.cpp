@@ -48,6 +48,24 @@ Types types_of(const sx_graph& graph, std::span<const Id> ids) {
   return types;
 }
 
+Graph rewritten(const sx_graph& graph, const Types& inputs, const std::optional<Types>& results);
+
+// A gradient that is a composite's one result is narrowed inside it, where a claim can do that too.
+Id narrow_output(Builder& builder, Id x) {
+  if (builder.node(x).op != SX_RESULT || builder.type(x).dtype != SX_F32) return narrow(builder, x);
+  const sx_node& parent = builder.node(builder.node(x).operands[0]);
+  if (parent.op != SX_COMPOSITE || is_native(parent) || parent.subgraph_count > 1 ||
+      parent.subgraphs[0]->output_count > 1)
+    return narrow(builder, x);
+  const OriginScope scope(builder, parent.origin);
+  const Ids arguments(operands(parent).begin(), operands(parent).end());
+  Types types;
+  for (const Id argument : arguments) types.push_back(builder.type(argument));
+  const Graph definition =
+      rewritten(*parent.subgraphs[0], types, Types{{SX_BF16, builder.type(x).shape()}});
+  return builder.composite(parent.name, definition, nullptr, arguments)[0];
+}
+
 // The graph from inputs of these types. Without `results`, those that can be bf16 are.
 Graph rewritten(const sx_graph& graph, const Types& inputs, const std::optional<Types>& results) {
   Builder builder;
@@ -61,7 +79,7 @@ Graph rewritten(const sx_graph& graph, const Types& inputs, const std::optional<
   for (size_t i = 0; i < values.size(); ++i) {
     const bool is_narrow =
         results ? (*results)[i].dtype == SX_BF16 : is_widened(builder, values[i]);
-    if (is_narrow) values[i] = narrow(builder, values[i]);
+    if (is_narrow) values[i] = narrow_output(builder, values[i]);
   }
   return builder.extract(given, values);
 }
