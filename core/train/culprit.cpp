@@ -1,8 +1,11 @@
 #include "core/train/culprit.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <unordered_map>
 
+#include "core/experiment/traced.hpp"
 #include "core/ir/term.hpp"
 
 namespace sx::train {
@@ -73,6 +76,25 @@ ir::Graph with_finite_checks(const sx_graph& graph) {
   }
   return builder.extract({values.begin(), values.begin() + graph.input_count},
                          ir::renumber(outputs(graph), values));
+}
+
+std::optional<Error> find_spoilt_weight(const experiment::Experiment& experiment,
+                                        const weights::States& states, int64_t step) {
+  const experiment::Traced& traced = experiment.traced();
+  std::vector<float> elements;
+  for (size_t i = 0; i < traced.parameters.size(); ++i) {  // they are the first states
+    const lang::Record* optimizer = traced.groups[traced.parameters[i].group].optimizer;
+    if (optimizer == nullptr) continue;
+    const auto& [name, type, is_parameter] = states.list[i];
+    elements.resize(size_t(type.count()));
+    states.device.download(elements.data(), states.buffers[i], size_t(type.bytes()));
+    const auto spoilt = std::ranges::find_if_not(elements, [](float x) { return x < INFINITY; });
+    if (spoilt == elements.end()) continue;
+    return Error(fmt::format("after step {}, {} holds {}, so the weights are not saved", step, name,
+                             std::isnan(*spoilt) ? "nan" : "inf"),
+                 optimizer->origin);
+  }
+  return {};
 }
 
 }  // namespace sx::train

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/host/plugins.hpp"
 #include "core/ranks/sum_kernels.hpp"
 #include "core/ranks/sums.hpp"
@@ -138,9 +140,11 @@ class Run {
     defer_signals();
     keeper_->begin(*states_);
     const int64_t steps_before = trainer_->result().steps;
+    checked_step_ = steps_before;
     bool is_finished = false;
     try {
       is_finished = train();
+      check_weights();
     } catch (const std::exception& failure) {
       salvage(failure);
       throw;
@@ -162,6 +166,7 @@ class Run {
       if (step == last_step_) return true;
       if (!take_steps()) return false;
       if (keeper_->is_checkpoint_due(trainer_->result().steps, now_)) {
+        check_weights();
         keeper_->checkpoint(*states_, result(), train_loader_);
       }
     }
@@ -215,16 +220,30 @@ class Run {
     return result;
   }
 
-  // A second failure must not hide the first.
+  // A step checks its loss and gradient, but a bad update would show only in the next.
+  void check_weights() {
+    const int64_t step = trainer_->result().steps;
+    if (std::exchange(checked_step_, step) != step) {
+      spoilt_ = find_spoilt_weight(experiment_, *states_, step);
+    }
+    if (spoilt_) throw Error(*spoilt_);
+  }
+
+  // A second failure must not hide the first, unless it is its cause.
   void salvage(const std::exception& first) {
     try {
       if (trainer_->has_sound_states()) {
+        check_weights();
         keeper_->end(Status::failed, *states_, result(), train_loader_);
       } else {
         group_.abandon();
         keeper_->abandon();
       }
     } catch (const std::exception& second) {
+      if (spoilt_) {
+        keeper_->abandon();
+        throw;
+      }
       if (std::string_view(second.what()) == first.what()) return;
       progress_.note(fmt::format("warning: {}", second.what()));
     }
@@ -302,7 +321,9 @@ class Run {
   std::optional<Trainer> trainer_;
   std::optional<Evaluator> evaluator_;
   Metrics evaluation_;
-  double now_ = 0;  // at the end of the latest step
+  int64_t checked_step_ = 0;
+  std::optional<Error> spoilt_;  // what that check of the weights found
+  double now_ = 0;               // at the end of the latest step
 };
 
 }  // namespace

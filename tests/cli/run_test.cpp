@@ -89,6 +89,28 @@ TEST_P(OnDevice, SoDoesAGradient) {
   EXPECT_EQ(names_in("."), (Names{"data", "minimal.sx"}));
 }
 
+TEST_P(OnDevice, AnUpdateThatIsNotFiniteIsNeverSaved) {
+  edit("(defvar optimizer (sgd :lr 0.5))",
+       "(defoptimizer bad () (lambda (w g) (- w (/ g (cast (- 2 (current-step)) :f32)))))\n"
+       "(defvar optimizer (bad))");
+  const auto expect_failure = [&](const std::string& flags) {
+    const Ended ended = run(flags);
+    EXPECT_EQ(ended.status, 1);
+    EXPECT_EQ(ended.out, "");
+    EXPECT_THAT(ended.err, testing::ContainsRegex("minimal.sx:19:19: error: after step 2, "
+                                                  "embed.weight holds (nan|inf)"));
+  };
+  expect_failure("--steps 2 --out none");
+  ASSERT_EQ(run("--steps 1 --out out").status, 0);
+  const Names kept = names_in("out");
+  const std::string weights = read_file("out/model.safetensors");
+  expect_failure("--steps 2 --out out");
+  expect_failure("--steps 3 --out out");
+  EXPECT_EQ(names_in("out"), kept);
+  EXPECT_TRUE(read_file("out/model.safetensors") == weights);
+  EXPECT_THAT(read_file("out/run.json"), HasSubstr(R"("status": "failed")"));
+}
+
 TEST_P(OnDevice, EvaluationCountsEveryRecordOnce) {
   use_records(11, 11, "22");
   edit("(defun prepare", R"((defvar eval-loader
