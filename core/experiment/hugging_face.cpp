@@ -1,7 +1,9 @@
 #include "core/experiment/hugging_face.hpp"
 
+#include <cmath>
 #include <set>
 
+#include "core/base/text.hpp"
 #include "core/experiment/traced.hpp"
 #include "core/lang/expect.hpp"
 
@@ -21,10 +23,14 @@ const Record* find_description(const Value& value, std::set<const void*>& visite
   return nullptr;
 }
 
-// Strings, numbers and truth values are written alike in both languages.
 std::string to_json(const Value& value) {
   if (value.is_nil()) return "null";
-  if (value.list() == nullptr) return show(value, std::string::npos);
+  if (value.is<String>()) return as_json_string(as_string(value, ""));
+  const bool is_finite = value.is<double>() && std::isfinite(*value.get_if<double>());
+  if (is_finite || value.is<int64_t>() || value.is<bool>()) return show(value);
+  if (value.list() == nullptr) {
+    reject(value, "a setting in config.json", "a string, a finite number, true, false or a list");
+  }
   std::string text;
   for (const Value& item : value.list()->items) text += (text.empty() ? "[" : ",") + to_json(item);
   return text + ']';

@@ -60,7 +60,7 @@ RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& fil
   run.model = required(module, "model", "(defvar model ...)");
   run.objective = required(module, "objective", "(defun objective (prediction targets) ...)");
   run.optimizer = required(module, "optimizer", "(defvar optimizer ...)");
-  const Definition& settings = required(module, "run-settings", "(defrun :steps ...)");
+  const Definition& settings = required(module, "%defrun", "(defrun :steps ...)");
 
   run.train_loader = to_loader(record_in(loader, "`train-loader`", "loader"));
   const Definition* evaluation = module.find(intern("eval-loader"));
@@ -79,7 +79,7 @@ RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& fil
   check_callable(run.objective, "objective");
   record_in(run.optimizer, "`optimizer`", "optimizer");
 
-  const Record defrun = record_in(settings, "`run-settings`", "run");
+  const Record defrun = record_in(settings, "`defrun`", "run");
   run.settings = to_settings(defrun);
   if (run.settings.epochs) {
     if (run.train_loader.mixture() != nullptr) {

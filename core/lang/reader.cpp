@@ -168,9 +168,9 @@ class Reader {
       const std::string_view character = take_character();
       if (character == "\"") return String{intern(text)};
       if (character == "\\" && !rest_.empty()) {
-        const size_t escape = std::string_view("nt\"\\").find(take());
+        const size_t escape = escape_letters.find(take());
         if (escape == std::string_view::npos) fail(here, R"(the escapes are \n, \t, \" and \\)");
-        text += "\n\t\"\\"[escape];
+        text += escaped_characters[escape];
         continue;
       }
       if (character[0] == '\0') fail(here, "this is not text: it has a control character");

@@ -6,6 +6,10 @@
 
 namespace sx::lang {
 
+// What a string writes as a backslash and the letter in the same place.
+constexpr std::string_view escaped_characters = "\n\t\"\\";
+constexpr std::string_view escape_letters = "nt\"\\";
+
 // The text ends inside a form, so more text could put it right.
 struct UnfinishedForm : Error {
   using Error::Error;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/lang/function.hpp"
+#include "core/lang/reader.hpp"
 
 namespace sx::lang {
 namespace {
@@ -17,6 +18,16 @@ std::string show_float(double number) {
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
+std::string show_string(const std::string& string) {
+  std::string text = "\"";
+  for (const char c : string) {
+    const size_t escape = escaped_characters.find(c);
+    if (escape != std::string_view::npos) text += '\\';
+    text += escape != std::string_view::npos ? escape_letters[escape] : c;
+  }
+  return text + '"';
+}
+
 struct Printer {
   std::string text;
   size_t limit;
@@ -27,7 +38,7 @@ struct Printer {
   void operator()(bool truth) { text += truth ? "true" : "false"; }
   void operator()(int64_t number) { text += std::to_string(number); }
   void operator()(double number) { text += show_float(number); }
-  void operator()(String string) { text += '"' + *string.text + '"'; }
+  void operator()(String string) { text += show_string(*string.text); }
   void operator()(Symbol symbol) { text += *symbol.name; }
   void operator()(Keyword keyword) { text += ':' + *keyword.name; }
   void operator()(Tensor tensor) {

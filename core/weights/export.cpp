@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/data/tokenizer.hpp"
 #include "core/weights/stored_weights.hpp"
 #include "support/safetensors.hpp"
@@ -40,7 +41,7 @@ void write_config(const fs::path& path, HuggingFace format) {
   format.config.merge(format.arithmetic);
   std::vector<std::string> lines;
   for (const auto& [key, value] : format.config)
-    lines.push_back(fmt::format("  \"{}\": {}", key, value));
+    lines.push_back(fmt::format("  {}: {}", as_json_string(key), value));
   support::AtomicFile file(path);
   file.write(fmt::format("{{\n{}\n}}\n", fmt::join(lines, ",\n")));
   file.commit();

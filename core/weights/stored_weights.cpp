@@ -38,6 +38,17 @@ void transpose_floats(std::string_view from, int64_t rows, int64_t columns, char
   }
 }
 
+json read_config(const std::filesystem::path& path) {
+  try {
+    json config = support::parse_json(support::MappedFile(path).bytes());
+    if (!config.is_object()) throw Error(path.string() + " is not a JSON object");
+    return config;
+  } catch (const json::exception& fault) {
+    const std::string_view what = fault.what();  // after the library's "[code] "
+    throw Error(fmt::format("{}: {}", path.string(), what.substr(what.find(' ') + 1)));
+  }
+}
+
 // Some releases of transformers gather related settings into an object.
 const json* find_setting(const json& config, const std::string& key) {
   if (config.contains(key)) return &config[key];
@@ -120,12 +131,11 @@ bool StoredWeights::translate(const experiment::HuggingFace& format) {
 void StoredWeights::check_config(const experiment::HuggingFace& format) const {
   const std::filesystem::path path = path_.parent_path() / "config.json";
   if (!is_regular_file(path)) return;
-  const json config = support::parse_json(support::MappedFile(path).bytes(), false);
-  if (!config.is_object()) throw Error(path.string() + " is not a JSON object");
+  const json config = read_config(path);
   std::vector<std::string> problems;
   for (const auto& [key, ours] : format.arithmetic) {
     const json* theirs = find_setting(config, key);
-    if (theirs == nullptr || *theirs == json::parse(ours, nullptr, false)) continue;
+    if (theirs == nullptr || *theirs == json::parse(ours)) continue;
     problems.push_back(fmt::format("{} is {}, but the model's is {}", key, theirs->dump(), ours));
   }
   if (!problems.empty())

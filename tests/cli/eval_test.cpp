@@ -79,6 +79,8 @@ TEST_F(Eval, DocExplainsNamesModulesAndPlugins) {
   EXPECT_THAT(sexpgpu("doc --plugin-path plugins").out, HasSubstr("\nacme/ops\n  twice\n"));
   EXPECT_THAT(sexpgpu("doc matmul").out, StartsWith("(matmul a b)\n  The matrix product"));
   EXPECT_THAT(sexpgpu("doc sexpgpu/nn").out, HasSubstr("\n(linear inputs outputs &key"));
+  write_file("run.sx", R"((defvar text "a\"b\\c\n") (defrun :steps 1))");
+  EXPECT_EQ(sexpgpu("doc run.sx").out, R"(text is "a\"b\\c\n")" + std::string("\n"));
   const Ended unknown = sexpgpu("doc lineer");
   EXPECT_EQ(unknown.status, 1);
   EXPECT_THAT(unknown.err, EndsWith("did you mean `linear`?\n"));

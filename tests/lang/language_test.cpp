@@ -14,7 +14,7 @@ TEST(Reader, Atoms) {
   expect_values({{"[1 -2 +3 1e-3 .5 -.5 2. 1E2]", "[1 -2 3 0.001 0.5 -0.5 2.0 100.0]"},
                  {"[true false nil () :key]", "[true false nil nil :key]"},
                  {"'(inf nan - 1+ a.b)", "(inf nan - 1+ a.b)"},
-                 {R"("a\"b\\c;d")", R"("a"b\c;d")"},
+                 {R"("a\"b\\c;d")", R"("a\"b\\c;d")"},
                  {"", "nil"}});
 }
 

@@ -108,6 +108,30 @@ TEST_F(Published, AnExportHasTheTensorsThatCameIn) {
   EXPECT_THAT(sexpgpu(command + "run").err, HasSubstr("already exists"));
 }
 
+TEST_F(Published, AnExportedConfigIsJsonWhateverItsSettings) {
+  const auto exported = [](const std::string& config) {
+    define("(let ((table (embedding 256 256)) (format (hugging-face [] :config " + config +
+           "))) (make-layer 'mine [:table table :format format] table))");
+    return sexpgpu("export run.sx --weights run/model.safetensors -o out");
+  };
+  define("(let ((table (embedding 256 256))) (make-layer 'mine [:table table] table))");
+  ASSERT_EQ(on_interp("run run.sx --out run").status, 0);
+  EXPECT_THAT(exported("[:act :gelu]").err, HasSubstr("a setting in config.json must be a string"));
+  ASSERT_EQ(exported(R"([:a\b ["x\"\\\n)"
+                     "\x01"
+                     R"(" 1e-5]])")
+                .err,
+            "");
+  EXPECT_THAT(read_file("out/config.json"), HasSubstr(R"("a\\b": ["x\"\\\n\u0001",1e-05])"));
+}
+
+TEST_F(Published, ADamagedConfigSaysWhere) {
+  define(gpt2);
+  write_file("gpt2/config.json", "{\n  \"n_head\": 2,\n}");
+  EXPECT_THAT(on_interp("test run.sx --weights gpt2/model.safetensors").err,
+              HasSubstr("gpt2/config.json: parse error at line 3, column 1: "));
+}
+
 TEST_F(Published, ATiedHeadStaysOneParameterAfterLoading) {
   define(gpt2);
   const std::string embedding = tensors("gpt2/model.safetensors")["wte.weight"];
