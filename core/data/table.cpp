@@ -9,7 +9,7 @@
 namespace sx::data {
 namespace {
 
-constexpr size_t telling_text = 1 << 20;
+constexpr size_t telling_text = 32 << 20;
 constexpr size_t most_copied_text = 1 << 30;
 
 class Table : public Source {

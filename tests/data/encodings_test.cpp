@@ -221,6 +221,12 @@ TEST_F(Loading, TextIsItsBytesHoweverItWasSaved) {
   EXPECT_EQ(read_all(loader_of(files("a.txt", "u8"), {})), (Ints{0xFF, 0xFE, 13, 10}));
 }
 
+TEST_F(Loading, ACrlfFarIntoATextIsLeftOutToo) {
+  const std::string start(2 << 20, 'a');
+  write_file("a.txt", start + "\r\n");
+  EXPECT_EQ(open(loader_of(files("a.txt", "text"), {})).known_size(), start.size() + 1);
+}
+
 TEST(Convert, ReadsHalfPrecision) {
   const std::array<uint16_t, 5> halves{0x3c00, 0xc100, 0x0001, 0x7bff, 0xfc00};
   std::array<float, 5> floats{};
