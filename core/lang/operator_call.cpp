@@ -33,6 +33,7 @@ class OperatorCall {
 
   Value record(const std::string& name, const Value& forward, const Value& backward) {
     const std::map<Id, Id> buffers = interpreter_.trace.updated_buffers;
+    const size_t step_means = interpreter_.trace.step_means.size();
     const Value value = interpreter_.call(forward, formals_);
     if (operands_.empty() && value.is_number()) return value;
     ir::Ids results;
@@ -44,6 +45,11 @@ class OperatorCall {
     const ir::Graph rule = backward.is_nil() ? nullptr : trace_rule(backward, results);
     if (interpreter_.trace.updated_buffers != buffers) {
       throw Error("a buffer cannot change inside a `defop`; update it from the result");
+    }
+    if (interpreter_.trace.step_means.size() != step_means) {
+      throw Error(
+          "a masked mean counts over the whole step, so it cannot be inside a `defop`; take it of "
+          "the result, or divide a sum by your own count");
     }
 
     ir::Builder& builder = interpreter_.builder();

@@ -54,6 +54,12 @@ Value state(Interpreter& interpreter, Values arguments) {
 
 Value step_mean(Interpreter& interpreter, Values arguments) {
   const Id x = to_tensor(interpreter, arguments[0], SX_F32).id;
+  if (interpreter.trace.phase() == Trace::Phase::definitions) return interpreter.tensor(x);
+  if (!interpreter.trace.indices.empty()) {
+    throw Error(
+        "a masked mean counts over the whole step, so it cannot be inside `scan` or `tabulate`; "
+        "take it of their result, or divide a sum by your own count");
+  }
   ir::Builder& builder = interpreter.builder();
   ir::Ids& means = interpreter.trace.step_means;
   for (const Id known : means) {

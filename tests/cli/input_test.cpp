@@ -62,6 +62,7 @@ TEST_F(Input, AValueThatIsSetMeansWhatItSaysOrIsRefused) {
       {"name=a=b; (é)", "[1.0 true \"a=b; (é)\"]"},
       {"rate=0,5", "error: --set rate needs one value, such as 1000, 0.5 or the list [1 2]"},
       {"rate=2k", "--set rate:1:1: error: unknown name `2k`; a number is written like"},
+      {"on=0.5", "[1.0 0.5 "},
       {"on=0", "error: --set on takes true or false, not `0`"}};
   for (const auto& [setting, answer] : snapshots) {
     const Ended ended = sexpgpu("eval a.sx --set '" + setting + "'");
