@@ -7,4 +7,5 @@ set_tests_properties(installed PROPERTIES ENVIRONMENT SEXPGPU_CACHE=${PROJECT_BI
 # Never built: it only tells editors and clang-tidy how the examples are compiled.
 file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/plugins/*/*.cpp)
 add_library(example-plugins OBJECT EXCLUDE_FROM_ALL ${examples})
+set_target_properties(example-plugins PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(example-plugins PRIVATE sexpgpu::sdk)
