@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <memory>
 #include <sexpgpu/graph.hpp>
 
 namespace sx {
@@ -36,6 +37,16 @@ std::string Digest::text() const { return fmt::format("{:016x}", value_); }
 
 Digest& Digest::add(std::span<const std::byte> bytes) {
   value_ = XXH3_64bits_withSeed(bytes.data(), bytes.size(), value_);
+  return *this;
+}
+
+Digest& Digest::add_pieces(const std::function<void(const Take&)>& give) {
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
+                                                                       XXH3_freeState);
+  XXH3_64bits_reset_withSeed(state.get(), value_);
+  give(
+      [&](std::string_view piece) { XXH3_64bits_update(state.get(), piece.data(), piece.size()); });
+  value_ = XXH3_64bits_digest(state.get());
   return *this;
 }
 

@@ -3,6 +3,7 @@
 
 #include <sexpgpu/abi.h>
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -22,6 +23,10 @@ class Digest {
 
  private:
   Digest& add(std::span<const std::byte> bytes);
+
+  // As one `add` of all that `give` passes to its argument.
+  using Take = std::function<void(std::string_view piece)>;
+  Digest& add_pieces(const std::function<void(const Take&)>& give);
 
   uint64_t value_;
 };

@@ -93,8 +93,9 @@ void Device::upload(const Buffer& buffer, const void* from, size_t bytes) {
   call(backend_->upload, device_.get(), buffer.get(), from, bytes);
 }
 
-void Device::download(void* to, const Buffer& buffer, size_t bytes) {
-  call(backend_->download, device_.get(), to, buffer.get(), bytes);
+void Device::download(void* to, const Buffer& buffer, size_t bytes, size_t offset) {
+  call(backend_->download, device_.get(), to, static_cast<const std::byte*>(buffer.get()) + offset,
+       bytes);
 }
 
 Executable Device::compile(std::shared_ptr<const sx_graph> graph, size_t state_count,

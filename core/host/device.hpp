@@ -61,7 +61,7 @@ class Device {
 
   Buffer allocate(size_t bytes);
   void upload(const Buffer& buffer, const void* from, size_t bytes);
-  void download(void* to, const Buffer& buffer, size_t bytes);
+  void download(void* to, const Buffer& buffer, size_t bytes, size_t offset = 0);
 
   // The executable keeps its graph alive.
   Executable compile(std::shared_ptr<const sx_graph> graph, size_t state_count = 0,

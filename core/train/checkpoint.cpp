@@ -76,17 +76,15 @@ void save_checkpoint(const fs::path& path, const weights::States& states,
 
   support::AtomicFile file(path);
   Digest digest;
-  const auto write = [&](std::string_view bytes) {
-    digest.add(bytes);
-    file.write(bytes);
-  };
-  write(header);
-  std::string elements;
+  digest.add(header);
+  file.write(header);
   for (size_t i = 0; i < states.list.size(); ++i) {
-    const auto size = size_t(states.list[i].type.bytes());
-    elements.resize(std::max(elements.size(), size));
-    states.device.download(elements.data(), states.buffers[i], size);
-    write({elements.data(), size});
+    digest.add_pieces([&](const Digest::Take& take) {
+      states.read(i, [&](std::string_view piece) {
+        take(piece);
+        file.write(piece);
+      });
+    });
   }
   const uint64_t checksum = digest.value();
   file.write({reinterpret_cast<const char*>(&checksum), weights::checksum_bytes});

@@ -81,17 +81,19 @@ ir::Graph with_finite_checks(const sx_graph& graph) {
 std::optional<Error> find_spoilt_weight(const experiment::Experiment& experiment,
                                         const weights::States& states, int64_t step) {
   const experiment::Traced& traced = experiment.traced();
-  std::vector<float> elements;
   for (size_t i = 0; i < traced.parameters.size(); ++i) {  // they are the first states
     const lang::Record* optimizer = traced.groups[traced.parameters[i].group].optimizer;
     if (optimizer == nullptr) continue;
-    const auto& [name, type, is_parameter] = states.list[i];
-    elements.resize(size_t(type.count()));
-    states.device.download(elements.data(), states.buffers[i], size_t(type.bytes()));
-    const auto spoilt = std::ranges::find_if_not(elements, [](float x) { return x < INFINITY; });
-    if (spoilt == elements.end()) continue;
-    return Error(fmt::format("after step {}, {} holds {}, so the weights are not saved", step, name,
-                             std::isnan(*spoilt) ? "nan" : "inf"),
+    std::optional<float> spoilt;
+    states.read(i, [&](std::string_view piece) {
+      const std::span elements(reinterpret_cast<const float*>(piece.data()),
+                               piece.size() / sizeof(float));
+      const auto found = std::ranges::find_if_not(elements, [](float x) { return x < INFINITY; });
+      if (!spoilt && found != elements.end()) spoilt = *found;
+    });
+    if (!spoilt) continue;
+    return Error(fmt::format("after step {}, {} holds {}, so the weights are not saved", step,
+                             states.list[i].name, std::isnan(*spoilt) ? "nan" : "inf"),
                  optimizer->origin);
   }
   return {};

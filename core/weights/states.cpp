@@ -9,6 +9,17 @@ States::States(host::Device& on, std::vector<experiment::State> declared)
   for (const auto& state : list) buffers.push_back(device.allocate(size_t(state.type.bytes())));
 }
 
+void States::read(size_t state, const std::function<void(std::string_view)>& take) const {
+  constexpr size_t piece_bytes = size_t{4} << 20;
+  const auto bytes = size_t(list[state].type.bytes());
+  std::string piece;
+  for (size_t offset = 0; offset < bytes; offset += piece_bytes) {
+    piece.resize(std::min(piece_bytes, bytes - offset));
+    device.download(piece.data(), buffers[state], piece.size(), offset);
+    take(piece);
+  }
+}
+
 void load_weights(StoredWeights& stored, const States& states) {
   for (size_t i = 0; i < states.list.size(); ++i) {
     if (!stored.has(states.list[i].name)) continue;
@@ -24,12 +35,9 @@ void save_weights(const std::filesystem::path& path, const States& states, int64
   }
   support::AtomicFile file(path);
   file.write(support::safetensors_header(parameters, {{"step", std::to_string(step)}}));
-  std::string elements;
   for (size_t i = 0; i < states.list.size(); ++i) {
-    if (!states.list[i].is_parameter) continue;
-    elements.resize(size_t(states.list[i].type.bytes()));
-    states.device.download(elements.data(), states.buffers[i], elements.size());
-    file.write(elements);
+    if (states.list[i].is_parameter)
+      states.read(i, [&](std::string_view piece) { file.write(piece); });
   }
   file.commit();
 }

@@ -2,6 +2,8 @@
 // host's memory.
 #pragma once
 
+#include <functional>
+
 #include "core/host/device.hpp"
 #include "core/weights/stored_weights.hpp"
 
@@ -10,6 +12,9 @@ namespace sx::weights {
 // The tensors that last from step to step, on a device.
 struct States {
   States(host::Device& on, std::vector<experiment::State> declared);
+
+  // Gives `take` the bytes of a state in order, so few at a time that they add little memory.
+  void read(size_t state, const std::function<void(std::string_view piece)>& take) const;
 
   host::Device& device;
   std::vector<experiment::State> list;

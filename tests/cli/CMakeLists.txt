@@ -12,3 +12,5 @@ target_compile_definitions(fixture-queued PRIVATE CPU_PLUGIN="$<TARGET_FILE:plug
 set_target_properties(fixture-queued PROPERTIES
   PREFIX "" OUTPUT_NAME queued LIBRARY_OUTPUT_DIRECTORY plugins/devices)
 add_dependencies(test-cli fixture-queued)
+
+set_tests_properties(cli PROPERTIES COST 100)  # the longest, so it starts first

@@ -89,6 +89,17 @@ TEST_P(OnDevice, SoDoesAGradient) {
   EXPECT_EQ(names_in("."), (Names{"data", "minimal.sx"}));
 }
 
+TEST_F(Quickstart, ATensorOfManyMegabytesIsSavedWhole) {
+  edit("cross-entropy gpt)", "cross-entropy embedding linear sequential)");
+  edit("(gpt :vocab 32 :layers 2 :dim 32 :heads 2)",
+       "(sequential (lambda (ids) (* ids 9677)) (embedding 300007 8) (linear 8 32))");
+  ASSERT_EQ(sexpgpu("run minimal.sx --steps 4 --out whole").status, 0);
+  ASSERT_EQ(sexpgpu("run minimal.sx --steps 2 --out resumed").status, 0);
+  ASSERT_EQ(sexpgpu("run minimal.sx --steps 4 --out resumed").status, 0);
+  EXPECT_EQ(metric("resumed/metrics.jsonl", "train/loss"),
+            metric("whole/metrics.jsonl", "train/loss"));
+}
+
 TEST_P(OnDevice, AnUpdateThatIsNotFiniteIsNeverSaved) {
   edit("(defvar optimizer (sgd :lr 0.5))",
        "(defoptimizer bad () (lambda (w g) (- w (/ g (cast (- 2 (current-step)) :f32)))))\n"
