@@ -21,12 +21,12 @@ class Digest {
   uint64_t value() const { return value_; }
   std::string text() const;
 
- private:
-  Digest& add(std::span<const std::byte> bytes);
-
   // As one `add` of all that `give` passes to its argument.
   using Take = std::function<void(std::string_view piece)>;
   Digest& add_pieces(const std::function<void(const Take&)>& give);
+
+ private:
+  Digest& add(std::span<const std::byte> bytes);
 
   uint64_t value_;
 };
