@@ -119,6 +119,8 @@ class ProductWriter {
   // The store of the bare product, if the tiles can write it themselves: its cache misses are then
   // hidden behind the next tile. It may share its memory with what is loaded at the same index.
   const Store* find_direct_store() const {
+    // Shallow tiles hide nothing, and long rows are then better written in order.
+    if (writer_.extent(axis::depth) < 32 && writer_.extent(axis::column) > 64) return nullptr;
     const auto store = std::ranges::find(sweep_.stores, product_.result, &Store::value);
     if (store == sweep_.stores.end() || is_split_ ||
         writer_.extent(axis::column) % writer_.machine.lanes != 0)
