@@ -42,17 +42,18 @@ bool encode(Number number, Integer& to) {
     const double past_largest = std::ldexp(1.0, std::numeric_limits<Integer>::digits);
     const auto least = double(std::numeric_limits<Integer>::min());
     if (number != std::trunc(number) || number < least || number >= past_largest) return false;
-  } else if (!std::in_range<Integer>(number)) {
-    return false;
+    to = Integer(number);
+    return true;
+  } else {
+    to = Integer(number);
+    return std::in_range<Integer>(number);
   }
-  to = Integer(number);
-  return true;
 }
 
 template <class Number>
 bool encode(Number number, float& to) {
   to = float(number);
-  return !std::isinf(to) || std::isinf(double(number));
+  return !std::is_same_v<Number, double> || !std::isinf(to) || std::isinf(double(number));
 }
 
 template <class Number>
@@ -69,18 +70,24 @@ bool encode(Number number, Flag& to) {
 
 template <class Stored, class Element>
 std::optional<Misfit> convert_each(const void* from, int64_t count, void* to) {
-  for (int64_t i = 0; i < count; ++i) {
+  const auto number_at = [from](int64_t i) {
     Stored stored;
     std::memcpy(&stored, static_cast<const char*>(from) + i * sizeof stored, sizeof stored);
-    const auto number = decode(stored);
-    // `true` among ids or measurements is a mistake rather than a way to write 1.
-    constexpr bool is_misplaced_flag =
-        std::is_same_v<Stored, Flag> && !std::is_same_v<Element, Flag>;
-    if (is_misplaced_flag || !encode(+number, static_cast<Element*>(to)[i])) [[unlikely]] {
-      return Misfit{i, fmt::format("{}", number)};
-    }
-  }
-  return std::nullopt;
+    return decode(stored);
+  };
+  // `true` among ids or measurements is a mistake rather than a way to write 1.
+  constexpr bool is_misplaced_flag = std::is_same_v<Stored, Flag> && !std::is_same_v<Element, Flag>;
+  const auto fits = [&](int64_t i) {
+    return !is_misplaced_flag && encode(+number_at(i), static_cast<Element*>(to)[i]);
+  };
+
+  // With no way out of this loop, it runs on vectors.
+  int misfits = 0;
+  for (int64_t i = 0; i < count; ++i) misfits |= int(!fits(i));
+  if (misfits == 0) return std::nullopt;
+  int64_t first = 0;
+  while (fits(first)) ++first;
+  return Misfit{first, fmt::format("{}", number_at(first))};
 }
 
 using Converter = std::optional<Misfit> (*)(const void*, int64_t, void*);
