@@ -5,6 +5,7 @@
 #include <optional>
 #include <sexpgpu/numeric.hpp>
 
+#include "core/base/error.hpp"
 #include "core/data/permutation.hpp"
 
 namespace sx::data {
@@ -29,6 +30,7 @@ class Chain : public Source {
       const Run run = part.read(first - starts_[position], most, columns);
       if (run.count > 0) return run;
       if (position + 1 == starts_.size()) starts_.push_back(starts_[position] + part.size());
+      if (first < starts_[position + 1]) throw Error(lost_records);
     }
     return {};
   }

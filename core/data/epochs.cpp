@@ -26,7 +26,7 @@ class Epochs : public Source {
     epoch_ = epoch;
     const Run run = source_->read(wraps ? first % *known_.size : first, most, columns);
     if (run.count > 0 || !loader_.infinite) return run;
-    if (wraps || size() == 0) throw Error("the loader's files have lost records", loader_.origin);
+    if (wraps || size() == 0) throw Error(lost_records, loader_.origin);
     return read(first, most, columns);
   }
 

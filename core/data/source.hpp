@@ -38,6 +38,9 @@ struct Run {
   Place place;  // of the first
 };
 
+// For a source that ends before the size that it once had, as a checkpoint may have recorded it.
+inline constexpr const char* lost_records = "the loader's files have lost records";
+
 class Source {
  public:
   virtual ~Source() = default;

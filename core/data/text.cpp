@@ -70,6 +70,8 @@ class Text : public Source {
       ids_.clear();
       begin_ = landmark.position;
       offset_ = size_t(landmark.offset);
+      if (offset_ > text_.size())
+        throw Error(*file_.path + ": the file has become shorter", file_.origin);
     }
     while (token >= end()) {
       if (offset_ == text_.size()) {

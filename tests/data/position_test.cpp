@@ -69,6 +69,21 @@ TEST_F(Loading, APositionOfAnotherLoaderIsRefused) {
   }
 }
 
+TEST_F(Loading, APositionBeyondTheFilesIsAnError) {
+  write_file("a", line_of(1));
+  LoaderSpec spec = loader_of(take_of(files("a", "jsonl"), 5), {1});
+  spec.sources.push_back(windows_of(files("a", "jsonl"), 1, 1));
+  Loader joined = open(spec);
+  joined.restore("1 -1 0 16 0 -1 0 -1 0 -1 0");  // as if the first source had 16 records
+  EXPECT_EQ(failure_of([&] { joined.next(1); }), "the loader's files have lost records");
+
+  write_file("b", "");
+  fs::resize_file("b", 40 << 20);
+  Loader text = open(loader_of({FilesSpec{"", {"b"}, "text", TokenizerSpec{"bytes"}}}, {}));
+  text.restore("100000 -1 1 0 1 90000 50000000 0 -1 0");
+  EXPECT_EQ(failure_of([&] { text.next(1); }), "b: the file has become shorter");
+}
+
 // Damage in what was already read shows that it is not read again.
 TEST_F(Loading, ResumingDeepInAStreamSkipsItsStart) {
   std::string text = "\n";
