@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "support/text.hpp"
@@ -9,9 +10,10 @@
 namespace sx::lang {
 namespace {
 
-std::deque<Source>& sources() {
-  static std::deque<Source> kept;
-  return kept;
+// By the address of each one's file name, which is what an origin holds.
+std::unordered_map<const char*, const Source*>& sources() {
+  static std::unordered_map<const char*, const Source*> by_file;
+  return by_file;
 }
 
 }  // namespace
@@ -34,7 +36,10 @@ std::vector<Source> files_of(Source source) {
 const Source& keep(Source source) {
   source.text = support::with_plain_line_ends(support::without_byte_order_mark(source.text));
   std::ranges::replace(source.text, '\r', '\n');
-  return sources().emplace_back(std::move(source));
+  static std::deque<Source> kept;
+  const Source& stored = kept.emplace_back(std::move(source));
+  sources()[stored.file.c_str()] = &stored;
+  return stored;
 }
 
 const sx_origin* keep(const sx_origin& origin) {
@@ -43,10 +48,8 @@ const sx_origin* keep(const sx_origin& origin) {
 }
 
 const Source* source_of(const sx_origin& origin) {
-  for (const Source& source : sources()) {
-    if (source.file.c_str() == origin.file) return &source;
-  }
-  return nullptr;
+  const auto found = sources().find(origin.file);
+  return found == sources().end() ? nullptr : found->second;
 }
 
 Name intern(std::string_view text) {
