@@ -74,7 +74,8 @@ class Experiment {
   const std::optional<data::LoaderSpec>& eval_loader() const;
   const std::optional<data::TokenizerSpec>& tokenizer() const;
 
-  // From (seed i64[]) to the first value of each state, in order; parameters only if asked for.
+  // From (seed i64[]) to the first value of each state, in order. Without the parameters, it takes
+  // them after the seed, and gives the other states.
   ir::Graph link_initialization(bool with_parameters);
 
   // Fields are [microbatches batch-size ...]. The outputs are the new states, then an f32[] for

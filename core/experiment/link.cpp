@@ -253,6 +253,14 @@ ir::Graph link_initialization(const Traced& traced, bool with_parameters) {
   linker.add_inputs({linker.trace.seed});
   std::unordered_map<Id, Id> first;
   for (const Parameter& parameter : traced.parameters) {
+    const Id weight = parameter.states[0];
+    if (!with_parameters) {
+      linker.add_inputs({weight});
+    } else if (std::ranges::count(parameter.initialize.inputs, weight) > 0) {
+      // The weight's own first value does not read this input, and the states then read that value.
+      linker.bound[weight] = linker.builder.input(linker.trace.builder.type(weight));
+      linker.bound[weight] = linker.call(parameter.initialize)[0];
+    }
     const Ids values = linker.call(parameter.initialize);
     for (size_t i = 0; i < values.size(); ++i) first[parameter.states[i]] = values[i];
   }

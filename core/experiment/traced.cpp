@@ -109,15 +109,17 @@ void add_state(Traced& traced, const std::string& name, Id input, bool is_parame
   traced.input_names[input] = name;
 }
 
-// Stored weights may replace the parameters, so nothing can start from their values.
+// Of a parameter, and then of the optimizer's states for it. Stored weights may replace the
+// parameters, so only those states can start from one.
 Piece cut_first_values(const Traced& traced, const std::string& name,
                        std::span<const Trace::State> states) {
   const Trace& trace = traced.interpreter.trace;
   ir::Ids values;
   for (const Trace::State& state : states) {
     for (const Id input : trace.builder.inputs_of({state.first_value})) {
-      if (input == trace.seed || trace.late_constants.contains(input)) continue;
-      throw Error("a first value cannot depend on a parameter, a gradient or the step",
+      if (input == trace.seed || input == states[0].input || trace.late_constants.contains(input))
+        continue;
+      throw Error("a first value cannot depend on another parameter, a gradient or the step",
                   trace.builder.node(state.input).origin);
     }
     values.push_back(state.first_value);

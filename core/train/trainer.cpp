@@ -11,18 +11,20 @@ namespace {
 
 void compute_first_values(experiment::Experiment& experiment, const weights::States& states,
                           bool with_parameters) {
+  host::Device& device = states.device;
+  const host::Buffer seed = device.allocate(sizeof(int64_t));
+  std::vector<void*> inputs{seed.get()};
   std::vector<void*> outputs;
   for (size_t i = 0; i < states.list.size(); ++i) {
-    if (with_parameters || !states.list[i].is_parameter) outputs.push_back(states.buffers[i].get());
+    const bool is_given = !with_parameters && states.list[i].is_parameter;
+    (is_given ? inputs : outputs).push_back(states.buffers[i].get());
   }
   if (outputs.empty()) return;
 
-  host::Device& device = states.device;
   const host::Executable executable =
       device.compile(experiment.link_initialization(with_parameters));
-  const host::Buffer seed = device.allocate(sizeof(int64_t));
   device.upload(seed, &experiment.settings().seed, sizeof(int64_t));
-  device.execute(executable, {seed.get()}, outputs);
+  device.execute(executable, inputs, outputs);
   if (const auto fault = device.synchronize()) {
     throw Error(fmt::format("initialisation: {}: {}", fault->message, fault->value), fault->origin);
   }
@@ -38,8 +40,9 @@ std::string initialize(experiment::Experiment& experiment, const weights::States
   }
   weights::StoredWeights stored(*weights, experiment, experiment.settings().partial);
   const std::string& left_out = stored.left_out();
-  compute_first_values(experiment, states, !left_out.empty());
+  if (!left_out.empty()) compute_first_values(experiment, states, true);
   weights::load_weights(stored, states);
+  compute_first_values(experiment, states, false);
   return left_out.empty() ? "" : fmt::format("loaded part of {}:{}", weights->string(), left_out);
 }
 

@@ -55,6 +55,19 @@ TEST_P(OnDevice, AShortRunIsAPrefixAndItsWeightsCarryOn) {
             read_file("long/model.safetensors"));
 }
 
+TEST_P(OnDevice, OptimizerStateStartsFromNewOrStoredWeights) {
+  use_records(8, 2, "5");
+  run("--steps 2 --out trained");
+  edit("(defvar optimizer (sgd :lr 0.5))",
+       "(defoptimizer back () (lambda (w g) (let ((w0 (state :w0 w))) [:weight w0 :w0 w0])))\n"
+       "(defvar optimizer (back))");
+  run("--steps 2 --out new");
+  run("--steps 2 --out stored --weights trained/model.safetensors");
+  const double first_loss = metric("trained/metrics.jsonl", "train/loss").at(0);
+  EXPECT_THAT(metric("new/metrics.jsonl", "train/loss"), ElementsAre(first_loss, first_loss));
+  EXPECT_TRUE(read_file("stored/model.safetensors") == read_file("trained/model.safetensors"));
+}
+
 TEST_P(OnDevice, ABadIdIsTracedToItsRecordAndSpoilsNothing) {
   use_records(24, 15, "32");
   const Ended ended = run("--out failed");
