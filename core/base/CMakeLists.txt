@@ -2,5 +2,5 @@ find_package(nlohmann_json REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 sexpgpu_add_library(sexpgpu-base
-  SOURCES digest.cpp suggest.cpp text.cpp
+  SOURCES clock.cpp digest.cpp signals.cpp suggest.cpp text.cpp
   USES nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})

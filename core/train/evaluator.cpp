@@ -1,7 +1,7 @@
 #include "core/train/evaluator.hpp"
 
+#include "core/base/signals.hpp"
 #include "core/experiment/traced.hpp"
-#include "core/train/signals.hpp"
 
 namespace sx::train {
 namespace {
@@ -29,7 +29,7 @@ Evaluator::Evaluator(experiment::Experiment& experiment, host::Plugins& plugins,
   loader_.take_share({group.size(), group.rank(), loader_.spec().batch_size});
 }
 
-std::optional<Metrics> Evaluator::evaluate(const weights::States& states, int64_t step) {
+std::optional<runs::Metrics> Evaluator::evaluate(const weights::States& states, int64_t step) {
   const std::vector<std::string>& names = experiment_.traced().evaluation->metrics;
   std::vector<double> totals(2 * names.size());  // a sum and a weight for each term
   Runner* runner = nullptr;
@@ -58,7 +58,7 @@ std::optional<Metrics> Evaluator::evaluate(const weights::States& states, int64_
   const std::vector<double> all = group_.gather(totals);
   std::ranges::fill(totals, 0);
   for (size_t i = 0; i < all.size(); ++i) totals[i % totals.size()] += all[i];
-  Metrics means;
+  runs::Metrics means;
   for (size_t i = 0; i < totals.size(); i += 2) {
     const std::string name = "eval/" + names[i / 2];
     if (means.empty() || means.back().name != name) means.push_back({name, 0});

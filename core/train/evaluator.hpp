@@ -5,7 +5,7 @@
 
 #include "core/data/loader.hpp"
 #include "core/ranks/group.hpp"
-#include "core/train/metrics.hpp"
+#include "core/runs/metrics.hpp"
 #include "core/train/runner.hpp"
 
 namespace sx::train {
@@ -22,7 +22,7 @@ class Evaluator {
 
   // The means over every record, or nothing if a signal asks to stop first. `states` must be the
   // same in every call, and outlive this.
-  std::optional<Metrics> evaluate(const weights::States& states, int64_t step);
+  std::optional<runs::Metrics> evaluate(const weights::States& states, int64_t step);
 
  private:
   Runner& runner_for(const weights::States& states, int64_t records);

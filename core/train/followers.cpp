@@ -6,7 +6,7 @@
 
 namespace sx::train {
 
-void expect_one_run(ranks::Group& group, const Manifest& manifest,
+void expect_one_run(ranks::Group& group, const runs::Manifest& manifest,
                     const experiment::Program& share) {
   if (group.size() == 1) return;
   constexpr int64_t most_bytes_compared = 256 << 20;
@@ -15,7 +15,7 @@ void expect_one_run(ranks::Group& group, const Manifest& manifest,
   for (const auto& [name, value] : manifest.identity.settings) run.add(value);
   for (const auto& [name, digest] : manifest.identity.graphs) run.add(digest);
   int64_t compared = 0;
-  for (Fingerprint file : manifest.identity.data) {
+  for (runs::Fingerprint file : manifest.identity.data) {
     if (compared < most_bytes_compared) compared += file.read_on();
     data.add(fmt::format("{} {} ", file.size, file.hash));
   }
@@ -26,7 +26,7 @@ void expect_one_run(ranks::Group& group, const Manifest& manifest,
   }
 }
 
-void follow_leader(ranks::Group& group, const weights::States& states, Bookmark& bookmark) {
+void follow_leader(ranks::Group& group, const weights::States& states, runs::Bookmark& bookmark) {
   if (group.size() == 1) return;
   std::string& position = bookmark.data_position;
   const std::vector<int64_t> numbers =

@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "core/base/clock.hpp"
 #include "core/host/plugins.hpp"
-#include "core/train/clock.hpp"
 #include "core/train/memory.hpp"
 
 namespace sx::train {
@@ -36,13 +36,13 @@ bool holds_something(const fs::path& path) {
 
 }  // namespace
 
-Keeper::Keeper(Manifest manifest, const Options& options, host::Plugins& plugins,
+Keeper::Keeper(runs::Manifest manifest, const Options& options, host::Plugins& plugins,
                Progress& progress)
     : manifest_(std::move(manifest)), options_(options), plugins_(plugins), progress_(progress) {
   if (options.keeps_folder) {
     std::optional<fs::path> path = options.folder;
     if (!path && !options.fresh) path = find_unfinished(manifest_);
-    folder_.emplace(path.value_or(new_run_path(options.file)));
+    folder_.emplace(path.value_or(runs::new_run_path(options.file)));
     if (folder_->held() && !options.fresh) {
       earlier_ = &*folder_->held();
       check_same_run();
@@ -52,7 +52,7 @@ Keeper::Keeper(Manifest manifest, const Options& options, host::Plugins& plugins
 }
 
 void Keeper::check_same_run() {
-  Identity& identity = manifest_.identity;
+  runs::Identity& identity = manifest_.identity;
   if (options_.changed_data) new_data_ = std::exchange(identity.data, earlier_->identity.data);
   std::vector<std::string> lines = differences(identity, earlier_->identity);
   if (lines.empty()) {
@@ -79,7 +79,7 @@ void Keeper::check_sinks() {
     if (is_ours && !is_log) {
       throw UsageError(fmt::format("--metrics: the run itself writes {}", destination.string()));
     }
-    if (!is_ours && belongs_to_a_run(destination)) {
+    if (!is_ours && runs::belongs_to_a_run(destination)) {
       throw UsageError(fmt::format("--metrics: {} belongs to another run; name another file",
                                    destination.string()));
     }
@@ -96,8 +96,8 @@ void Keeper::refuse(const std::string& problem) const {
                           folder_->path().string(), problem));
 }
 
-std::optional<Result> Keeper::finished() const {
-  if (earlier_ == nullptr || earlier_->status != Status::finished ||
+std::optional<runs::Result> Keeper::finished() const {
+  if (earlier_ == nullptr || earlier_->status != runs::Status::finished ||
       earlier_->result.steps != manifest_.last_step) {
     return std::nullopt;
   }
@@ -116,7 +116,7 @@ void Keeper::fill_new_sinks() {
   sinks_.replay(folder_->metrics_path());
 }
 
-std::optional<Bookmark> Keeper::resume(const weights::States& states) {
+std::optional<runs::Bookmark> Keeper::resume(const weights::States& states) {
   if (earlier_ == nullptr) return std::nullopt;
   const std::vector<int64_t> steps = folder_->checkpoints();
   for (const int64_t step : steps) {
@@ -124,13 +124,13 @@ std::optional<Bookmark> Keeper::resume(const weights::States& states) {
       refuse(fmt::format("is already at step {}, past step {}", step, manifest_.last_step));
     }
     try {
-      Bookmark bookmark = load_checkpoint(folder_->checkpoint_path(step), states);
+      runs::Bookmark bookmark = runs::load_checkpoint(folder_->checkpoint_path(step), states);
       manifest_.result = bookmark.result;
       saved_step_ = step;
       progress_.note(fmt::format("resuming {} after step {}", folder_->path().string(),
                                  bookmark.result.steps));
       return bookmark;
-    } catch (const DamagedCheckpoint& damage) {
+    } catch (const runs::DamagedCheckpoint& damage) {
       progress_.note(fmt::format("warning: {}", damage.what()));
     }
   }
@@ -185,11 +185,12 @@ bool Keeper::is_checkpoint_due(int64_t step, double now) const {
          (every > 0 ? step % every == 0 : now - saved_at_ >= seconds_between_checkpoints);
 }
 
-void Keeper::checkpoint(const weights::States& states, const Result& result, data::Loader& loader) {
+void Keeper::checkpoint(const weights::States& states, const runs::Result& result,
+                        data::Loader& loader) {
   if (result.steps == saved_step_) return;
   log_->sync();  // first, so that no checkpoint is ever ahead of the log
-  save_checkpoint(folder_->checkpoint_path(result.steps), states,
-                  {result, loader.position(result.records)});
+  runs::save_checkpoint(folder_->checkpoint_path(result.steps), states,
+                        {result, loader.position(result.records)});
   for (const int64_t step : folder_->checkpoints()) {
     const bool is_kept = step == result.steps || (step == saved_step_ && !new_data_);
     if (!is_kept) fs::remove(folder_->checkpoint_path(step));
@@ -203,7 +204,7 @@ void Keeper::checkpoint(const weights::States& states, const Result& result, dat
   saved_at_ = elapsed_seconds();
 }
 
-void Keeper::end(Status status, const weights::States& states, const Result& result,
+void Keeper::end(runs::Status status, const weights::States& states, const runs::Result& result,
                  data::Loader& loader) {
   if (result.steps == 0) return;
   if (folder_) {
@@ -212,7 +213,7 @@ void Keeper::end(Status status, const weights::States& states, const Result& res
     log_->sync();
   }
   // Before the run is marked finished, since nothing is written again after that.
-  if (status != Status::failed) sinks_.commit();
+  if (status != runs::Status::failed) sinks_.commit();
   if (folder_) {
     manifest_.status = status;
     manifest_.result = result;
@@ -223,7 +224,7 @@ void Keeper::end(Status status, const weights::States& states, const Result& res
 }
 
 void Keeper::abandon() {
-  manifest_.status = Status::failed;
+  manifest_.status = runs::Status::failed;
   if (folder_) folder_->write(manifest_);
   sinks_.flush();
 }

@@ -36,7 +36,7 @@ std::string duration_text(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-void Progress::step(const Result& result, int64_t last_step, double now) {
+void Progress::step(const runs::Result& result, int64_t last_step, double now) {
   if (now < next_update_) return;
   next_update_ = now + (as_bar_ ? seconds_between_bars : seconds_between_lines);
 
@@ -55,7 +55,7 @@ void Progress::step(const Result& result, int64_t last_step, double now) {
   bar_is_shown_ = true;
 }
 
-void Progress::evaluation(int64_t step, const Metrics& metrics) {
+void Progress::evaluation(int64_t step, const runs::Metrics& metrics) {
   std::string text = fmt::format("step {}", step);
   for (const auto& [name, value] : metrics) text += fmt::format("  {} {:.4f}", name, value);
   note(text);

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "core/train/metrics.hpp"
+#include "core/runs/metrics.hpp"
 
 namespace sx::train {
 
@@ -18,8 +18,8 @@ class Progress {
   ~Progress() { clear(); }
 
   // `now` is in seconds.
-  void step(const Result& result, int64_t last_step, double now);
-  void evaluation(int64_t step, const Metrics& metrics);
+  void step(const runs::Result& result, int64_t last_step, double now);
+  void evaluation(int64_t step, const runs::Metrics& metrics);
   void note(const std::string& line);
   void clear();
 

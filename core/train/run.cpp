@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/base/signals.hpp"
 #include "core/host/plugins.hpp"
 #include "core/ranks/sum_kernels.hpp"
 #include "core/ranks/sums.hpp"
@@ -12,7 +13,6 @@
 #include "core/train/followers.hpp"
 #include "core/train/keeper.hpp"
 #include "core/train/memory.hpp"
-#include "core/train/signals.hpp"
 #include "core/train/trainer.hpp"
 
 namespace sx::train {
@@ -47,7 +47,7 @@ class Run {
     const experiment::Program step =
         group_.is_launched() ? experiment_.link_share(overlap_under(options_.memory_limit)) : whole;
     phases_.finish("link the step");
-    Manifest wanted = manifest(whole);
+    runs::Manifest wanted = manifest(whole);
     expect_one_run(group_, wanted, step);
     keeper_.emplace(std::move(wanted), options_, plugins_, progress_);
     if (const auto finished = keeper_->finished(); group_.meet(finished ? 1 : 0) != 0) {
@@ -73,7 +73,7 @@ class Run {
     capacity.check_step(step, backend, options_.device, options_.memory_limit);
     capacity.check_evaluation(backend, options_.device);
     const weights::States& states = states_.emplace(device, experiment_.states());
-    Bookmark bookmark = group_.is_leader() ? resume_or_initialize(states) : Bookmark{};
+    runs::Bookmark bookmark = group_.is_leader() ? resume_or_initialize(states) : runs::Bookmark{};
     follow_leader(group_, states, bookmark);
     if (options_.changed_data) {
       train_loader_.skip_to(bookmark.result.records);
@@ -103,14 +103,14 @@ class Run {
   }
 
  private:
-  Bookmark resume_or_initialize(const weights::States& states) {
-    if (std::optional<Bookmark> bookmark = keeper_->resume(states)) return *bookmark;
+  runs::Bookmark resume_or_initialize(const weights::States& states) {
+    if (std::optional<runs::Bookmark> bookmark = keeper_->resume(states)) return *bookmark;
     const std::string note = initialize(experiment_, states, settings_.weights);
     if (!note.empty()) progress_.note(note);
     return {};
   }
 
-  Manifest manifest(const experiment::Program& step) {
+  runs::Manifest manifest(const experiment::Program& step) {
     const std::string& target = options_.device.target;
     std::vector<const data::Loader*> loaders{&train_loader_};
     if (evaluator_) loaders.push_back(&evaluator_->loader());
@@ -122,8 +122,8 @@ class Run {
             .last_step = last_step_,
             .settings = settings_,
             .identity = options_.keeps_folder || group_.is_launched()
-                            ? identify(experiment_, settings_, step, loaders)
-                            : Identity{}};
+                            ? runs::identify(experiment_, settings_, step, loaders)
+                            : runs::Identity{}};
   }
 
   void warn_if_data_runs_out() {
@@ -151,8 +151,8 @@ class Run {
     }
     progress_.clear();
     phases_.finish("train");
-    keeper_->end(is_finished ? Status::finished : Status::interrupted, *states_, result(),
-                 train_loader_);
+    keeper_->end(is_finished ? runs::Status::finished : runs::Status::interrupted, *states_,
+                 result(), train_loader_);
     phases_.finish("save");
     return {result(), result().steps - steps_before, is_finished ? 0 : group_.signal()};
   }
@@ -190,7 +190,7 @@ class Run {
   }
 
   void finish_step() {
-    const Metrics& metrics = trainer_->finish();
+    const runs::Metrics& metrics = trainer_->finish();
     now_ = elapsed_seconds();
     keeper_->write(trainer_->result().steps, metrics, now_);
     progress_.step(trainer_->result(), last_step_, now_);
@@ -206,7 +206,7 @@ class Run {
   }
 
   bool evaluate(int64_t step) {
-    const std::optional<Metrics> means = evaluator_->evaluate(*states_, step);
+    const std::optional<runs::Metrics> means = evaluator_->evaluate(*states_, step);
     if (!means) return false;
     evaluation_ = *means;
     keeper_->write(step, evaluation_, elapsed_seconds());
@@ -214,8 +214,8 @@ class Run {
     return true;
   }
 
-  Result result() const {
-    Result result = trainer_->result();
+  runs::Result result() const {
+    runs::Result result = trainer_->result();
     result.evaluation = evaluation_;
     return result;
   }
@@ -234,7 +234,7 @@ class Run {
     try {
       if (trainer_->has_sound_states()) {
         check_weights();
-        keeper_->end(Status::failed, *states_, result(), train_loader_);
+        keeper_->end(runs::Status::failed, *states_, result(), train_loader_);
       } else {
         group_.abandon();
         keeper_->abandon();
@@ -267,7 +267,7 @@ class Run {
   // In this process alone, for the FailedCheck that it throws. The work is saved by now, so this
   // may be cut short, and if it cannot be done the first failure stands as it is.
   void take_step_again(const experiment::Program& step) {
-    const Result done = trainer_->result();
+    const runs::Result done = trainer_->result();
     keeper_.reset();
     exit_on_signals();
     try {
@@ -320,7 +320,7 @@ class Run {
   std::optional<weights::States> states_;
   std::optional<Trainer> trainer_;
   std::optional<Evaluator> evaluator_;
-  Metrics evaluation_;
+  runs::Metrics evaluation_;
   int64_t checked_step_ = 0;
   std::optional<Error> spoilt_;  // what that check of the weights found
   double now_ = 0;               // at the end of the latest step

@@ -1,16 +1,16 @@
 // A whole run: from an experiment to its weights, metrics and folder.
 #pragma once
 
+#include "core/base/clock.hpp"
 #include "core/experiment/experiment.hpp"
 #include "core/ranks/group.hpp"
-#include "core/train/clock.hpp"
 #include "core/train/options.hpp"
 #include "core/train/progress.hpp"
 
 namespace sx::train {
 
 struct Outcome {
-  Result result;
+  runs::Result result;
   int64_t steps_taken = 0;            // by this process
   int signal = 0;                     // that stopped the run early
   std::optional<host::Plan> profile;  // of the training step

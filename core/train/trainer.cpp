@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/base/clock.hpp"
 #include "core/base/error.hpp"
-#include "core/train/clock.hpp"
-#include "core/train/signals.hpp"
+#include "core/base/signals.hpp"
 
 namespace sx::train {
 namespace {
@@ -48,7 +48,7 @@ std::string initialize(experiment::Experiment& experiment, const weights::States
 
 Trainer::Trainer(const experiment::Program& step, const experiment::Settings& settings,
                  const weights::States& states, data::Loader& loader, ranks::Group& group,
-                 int64_t working_limit, Result done)
+                 int64_t working_limit, runs::Result done)
     : runner_(step, Runner::Kind::training, states, settings.seed,
               settings.microbatches / group.size(), working_limit),
       loader_(loader),
@@ -79,7 +79,7 @@ bool Trainer::start() {
   return true;
 }
 
-const Metrics& Trainer::finish() {
+const runs::Metrics& Trainer::finish() {
   const std::vector<float>& values = runner_.finish();
   result_.steps += 1;
   result_.records += records_per_step_;

@@ -3,7 +3,7 @@
 
 #include "core/data/loader.hpp"
 #include "core/ranks/group.hpp"
-#include "core/train/metrics.hpp"
+#include "core/runs/metrics.hpp"
 #include "core/train/runner.hpp"
 
 namespace sx::train {
@@ -19,7 +19,7 @@ class Trainer {
   // `loader` are this rank's share.
   Trainer(const experiment::Program& step, const experiment::Settings& settings,
           const weights::States& states, data::Loader& loader, ranks::Group& group,
-          int64_t working_limit, Result done);
+          int64_t working_limit, runs::Result done);
 
   // The number of the latest step to start.
   int64_t started() const { return result_.steps + int64_t(runner_.under_way()); }
@@ -30,12 +30,12 @@ class Trainer {
   bool start();
 
   // Waits for the oldest step under way, and returns its metrics. They last until the next call.
-  const Metrics& finish();
+  const runs::Metrics& finish();
 
   // Whether the states are those after the result's last step.
   bool has_sound_states() const { return runner_.under_way() == 0 && !runner_.is_broken(); }
 
-  const Result& result() const { return result_; }
+  const runs::Result& result() const { return result_; }
   host::Plan profile() { return runner_.profile(); }
 
  private:
@@ -43,8 +43,8 @@ class Trainer {
   data::Loader& loader_;
   ranks::Group& group_;
   int64_t records_per_step_;
-  Metrics metrics_;
-  Result result_;
+  runs::Metrics metrics_;
+  runs::Result result_;
 };
 
 }  // namespace sx::train

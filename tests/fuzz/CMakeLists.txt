@@ -12,10 +12,11 @@ function(add_fuzzer name)
   endforeach()
 endfunction()
 
-add_fuzzer(checkpoint USES sexpgpu-train PLUGINS devices-interp encodings-idx)
+add_fuzzer(checkpoint USES sexpgpu-runs PLUGINS devices-interp encodings-idx encodings-text
+           tokenizers-bytes)
 add_fuzzer(idx PLUGINS encodings-idx)
 add_fuzzer(language USES sexpgpu-lang PLUGINS sexpgpu-nn sexpgpu-optim)
-add_fuzzer(manifest USES sexpgpu-bundle sexpgpu-train)
+add_fuzzer(manifest USES sexpgpu-bundle sexpgpu-runs)
 add_fuzzer(npy PLUGINS encodings-npy)
 add_fuzzer(safetensors USES sexpgpu-weights PLUGINS encodings-safetensors)
 add_fuzzer(shards PLUGINS encodings-llmc encodings-u16 encodings-u32)

@@ -1,5 +1,5 @@
 // Checkpoints, and the loader's position that they hold.
-#include "core/train/checkpoint.hpp"
+#include "core/runs/checkpoint.hpp"
 
 #include "core/data/loader.hpp"
 #include "tests/fuzz/fuzzer.hpp"
@@ -21,18 +21,30 @@ const weights::States& states() {
   return made;
 }
 
-// Each kind of source that keeps landmarks, over a stream that can use them.
-Loader open_loader() {
-  static const std::string path = write_scratch(
-      "data", bytes_of<char>({0, 0, 8, 2, 0, 0, 0, 4, 0, 0, 0, 2, 1, 2, 3, 4, 5, 6, 7, 8}));
-  const auto records = std::make_shared<SourceSpec>(FilesSpec{"", {path}, "idx"});
-  const auto windows = std::make_shared<SourceSpec>(WindowsSpec{records, 2, 3});
-  return {{{{TakeSpec{windows, 2}}, *windows}, {{"x", "", {SX_I32, {2}}}}, 2, true}, plugins(), 0};
+SourceSpec windows_of(const SourceSpec& source) {
+  return {WindowsSpec{std::make_shared<SourceSpec>(source), 2, 3}};
 }
 
-std::string checkpoint_at(const std::string& position) {
+// Each kind of source that keeps landmarks. The checkpoint's step chooses among them.
+Loader open_loader(int64_t step) {
+  static const std::string stream = write_scratch(
+      "data", bytes_of<char>({0, 0, 8, 2, 0, 0, 0, 4, 0, 0, 0, 2, 1, 2, 3, 4, 5, 6, 7, 8}));
+  static const std::string text = write_scratch("text", "");
+  const auto windows = std::make_shared<SourceSpec>(windows_of({FilesSpec{"", {stream}, "idx"}}));
+  LoaderSpec spec{{{TakeSpec{windows, 2}}, *windows}, {{"x", "", {SX_I32, {2}}}}, 2, true};
+  if (step % 3 == 1) {
+    spec.sources = {{MixtureSpec{{1, 2}, {{PortionSpec{windows, 0.4, 1}}, *windows}}}};
+    spec.shuffle = true;
+  } else if (step % 3 == 2) {
+    fs::resize_file(text, 33 << 20);  // too large to keep
+    spec.sources = {windows_of({FilesSpec{"", {text}, "text", TokenizerSpec{"bytes"}}})};
+  }
+  return {spec, plugins(), 0};
+}
+
+std::string checkpoint_at(int64_t step, const std::string& position) {
   const fs::path path = write_scratch("checkpoint", "");
-  train::save_checkpoint(path, states(), {{3, 6, 0.5}, position});
+  runs::save_checkpoint(path, states(), {{step, 6, 0.5}, position});
   return without_header_length(read_file(path));
 }
 
@@ -40,18 +52,23 @@ std::string checkpoint_at(const std::string& position) {
 
 std::vector<std::string> seeds() {
   for (const host::Buffer& buffer : states().buffers) states().device.upload(buffer, "elements", 8);
-  Loader loader = open_loader();
-  const std::string start = loader.position();
-  loader.next(6);
-  // Files this small leave no landmarks.
-  const std::string marked = "4 -1 0 -1 0 -1 0 -1 1 0 1 2 16 3 -1 1 0 1 4 2 0 -1 0";
-  return {checkpoint_at(start), checkpoint_at(loader.position()), checkpoint_at(marked)};
+  // Reading so little leaves no landmarks.
+  std::vector<std::string> made{
+      checkpoint_at(3, "4 -1 0 -1 0 -1 0 -1 1 0 1 2 16 3 -1 1 0 1 4 2 0 -1 0"),
+      checkpoint_at(2, "9000 -1 1 0 1 20000 20000 0 -1 1 0 1 20000 20000 0 -1 0")};
+  for (const int64_t step : {1, 2, 3}) {
+    Loader loader = open_loader(step);
+    made.push_back(checkpoint_at(step, loader.position()));
+    loader.next(6);
+    made.push_back(checkpoint_at(step, loader.position()));
+  }
+  return made;
 }
 
 void parse(std::string_view input) {
-  const train::Bookmark bookmark = train::load_checkpoint(
-      write_scratch("checkpoint", with_header_length(input, 0, 8)), states());
-  Loader loader = open_loader();
+  const runs::Bookmark bookmark =
+      runs::load_checkpoint(write_scratch("checkpoint", with_header_length(input, 0, 8)), states());
+  Loader loader = open_loader(bookmark.result.steps);
   loader.restore(bookmark.data_position);
   loader.next(6);
   loader.position();

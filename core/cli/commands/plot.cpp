@@ -7,7 +7,7 @@
 #include "core/base/suggest.hpp"
 #include "core/cli/command_line.hpp"
 #include "core/report/chart.hpp"
-#include "core/train/metrics_log.hpp"
+#include "core/runs/metrics_log.hpp"
 
 namespace sx::cli {
 namespace {
@@ -23,7 +23,7 @@ Charts read_charts(const std::vector<std::string>& runs) {
     const fs::path run = runs[i];
     const fs::path file = is_directory(run) ? run / "metrics.jsonl" : run;
     bool has_metrics = false;
-    train::read_metrics(file, [&](int64_t step, const train::Metrics& metrics) {
+    runs::read_metrics(file, [&](int64_t step, const runs::Metrics& metrics) {
       for (const auto& [name, value] : metrics) {
         Chart& chart = charts[name];
         if (chart.curves.empty())

@@ -5,12 +5,12 @@
 #include <cstring>
 
 #include "core/base/error.hpp"
+#include "core/base/signals.hpp"
 #include "core/base/text.hpp"
 #include "core/cli/common_flags.hpp"
 #include "core/cli/environment.hpp"
 #include "core/ranks/placement.hpp"
 #include "core/report/kernels.hpp"
-#include "core/train/signals.hpp"
 
 namespace sx::cli {
 namespace {
@@ -26,7 +26,7 @@ train::SinkChoice sink_choice(const std::string& text) {
   return {name, with_home(destination)};
 }
 
-std::string closing_lines(const train::Result& result) {
+std::string closing_lines(const runs::Result& result) {
   std::string text = fmt::format("done: {} steps, train/loss {:.4f}\n  counter records {}\n",
                                  result.steps, result.loss, result.records);
   for (const auto& [name, value] : result.evaluation)
@@ -53,7 +53,7 @@ class Run : public Command {
   }
 
   int execute() override {
-    train::exit_on_signals();
+    exit_on_signals();
     ranks::Group group(*experiment_.plugins.load(), device_.backend());
     int status = 0;
     group.together([&] { status = run_in(group); });
@@ -66,7 +66,7 @@ class Run : public Command {
     const auto [plugins, experiment] = experiment_.load();
     experiment->count_steps();
     check_steps(experiment->settings().steps);
-    train::Phases phases;
+    Phases phases;
     phases.finish("read, evaluate and differentiate");
     train::Progress progress(group.is_leader() ? stderr : nullptr, stderr_is_terminal(),
                              stderr_takes_colour());
@@ -79,7 +79,7 @@ class Run : public Command {
     if (signal != 0) {
       progress.note(
           fmt::format("stopped by SIG{} after step {}", sigabbrev_np(signal), result.steps));
-      return train::signal_status_base + signal;
+      return signal_status_base + signal;
     }
     print(closing_lines(result));
     return 0;

@@ -3,13 +3,13 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/base/clock.hpp"
 #include "core/base/error.hpp"
 #include "core/cli/common_flags.hpp"
 #include "core/data/tokenizer.hpp"
 #include "core/report/kernels.hpp"
 #include "core/sample/choose.hpp"
 #include "core/sample/predictor.hpp"
-#include "core/train/clock.hpp"
 #include "core/train/memory.hpp"
 
 namespace sx::cli {
@@ -82,7 +82,7 @@ class Sample : public Command {
       fmt::print(stderr, "warning: the model sees only the last {} of the prompt's {} tokens\n",
                  predictor.length(), text.size());
     }
-    const double start = train::elapsed_seconds();
+    const double start = elapsed_seconds();
     int64_t count = 0;
     for (; count < tokens_.value_or(default_tokens); ++count) {
       const std::span<const float> logits = predictor.predict(text);
@@ -95,7 +95,7 @@ class Sample : public Command {
     }
     print("\n");
     fmt::print(stderr, "{} tokens in {:.3f} s, {} a key-value cache\n", count,
-               train::elapsed_seconds() - start, predictor.has_cache() ? "with" : "without");
+               elapsed_seconds() - start, predictor.has_cache() ? "with" : "without");
   }
 
   ExperimentFlags experiment_;

@@ -32,7 +32,7 @@ class Test : public Command {
     weights::StoredWeights stored(weights_, *experiment);
     weights::load_weights(stored, states.emplace(device, experiment->states()));
     const int64_t step = stored.step().value_or(experiment->settings().steps);
-    const train::Metrics means = evaluator.evaluate(*states, step).value();
+    const runs::Metrics means = evaluator.evaluate(*states, step).value();
     for (const auto& [name, value] : means) print(fmt::format("{} {:.6f}\n", name, value));
     return 0;
   }

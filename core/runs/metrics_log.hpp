@@ -5,10 +5,10 @@
 
 #include <functional>
 
-#include "core/train/metrics.hpp"
+#include "core/runs/metrics.hpp"
 #include "support/file.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 
 // Calls `visit` for each line. A last line that is cut short is skipped, since a run may be writing
 // it; any other that is not metrics is an Error.
@@ -36,4 +36,4 @@ class MetricsLog {
   std::string pending_;
 };
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -1,9 +1,9 @@
-#include "core/train/sinks.hpp"
+#include "core/runs/sinks.hpp"
 
+#include "core/base/clock.hpp"
 #include "core/host/call.hpp"
-#include "core/train/clock.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 namespace {
 
 // A system call for every step would show in the fastest runs.
@@ -60,4 +60,4 @@ void Sinks::commit() {
   for (const Open& it : open_) host::call(it.sink->commit, it.writer.get());
 }
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -1,10 +1,10 @@
 // The folder that keeps a run.
 #pragma once
 
-#include "core/train/manifest.hpp"
+#include "core/runs/manifest.hpp"
 #include "support/file.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 
 // A path such as runs/minimal-20270102-174917-4821: the time, and the process that took it.
 std::filesystem::path new_run_path(const std::filesystem::path& experiment_file);
@@ -56,4 +56,4 @@ class RunFolder {
   bool is_open_ = false;
 };
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "core/train/metrics_log.hpp"
+#include "core/runs/metrics_log.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 
 class Sinks {
  public:
@@ -40,4 +40,4 @@ class Sinks {
   double next_flush_ = 0;
 };
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -1,11 +1,11 @@
-#include "core/train/clock.hpp"
+#include "core/base/clock.hpp"
 
 #include <fmt/core.h>
 
 #include <chrono>
 #include <ctime>
 
-namespace sx::train {
+namespace sx {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -34,4 +34,4 @@ std::string Phases::table() const {
   return text;
 }
 
-}  // namespace sx::train
+}  // namespace sx

@@ -1,4 +1,4 @@
-#include "core/train/run_folder.hpp"
+#include "core/runs/run_folder.hpp"
 
 #include <fmt/chrono.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 
 #include "core/base/error.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 namespace {
 
 namespace fs = std::filesystem;
@@ -179,4 +179,4 @@ void RunFolder::write(const Manifest& manifest) const {
   file.commit();
 }
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace sx::train {
+namespace sx::runs {
 
 struct Fingerprint {
   static Fingerprint of(const std::string& path);
@@ -25,4 +25,4 @@ struct Fingerprint {
   uint64_t hash = 0;
 };
 
-}  // namespace sx::train
+}  // namespace sx::runs

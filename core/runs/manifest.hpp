@@ -1,10 +1,10 @@
 // What run.json says about a run.
 #pragma once
 
-#include "core/train/identity.hpp"
-#include "core/train/metrics.hpp"
+#include "core/runs/identity.hpp"
+#include "core/runs/metrics.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 
 enum class Status { running, finished, interrupted, failed };
 
@@ -26,4 +26,4 @@ std::string to_json(const Manifest& manifest);
 // Reads only what resuming needs. Nothing if the text is not a run's.
 std::optional<Manifest> parse_manifest(std::string_view text);
 
-}  // namespace sx::train
+}  // namespace sx::runs

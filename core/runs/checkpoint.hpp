@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/base/error.hpp"
-#include "core/train/metrics.hpp"
+#include "core/runs/metrics.hpp"
 #include "core/weights/states.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 
 struct Bookmark {
   Result result;  // without its evaluation
@@ -23,4 +23,4 @@ void save_checkpoint(const std::filesystem::path& path, const weights::States& s
 // Loads nothing, and throws a DamagedCheckpoint, unless the file is sound and is for these states.
 Bookmark load_checkpoint(const std::filesystem::path& path, const weights::States& states);
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace sx::train {
+namespace sx::runs {
 
 struct Metric {
   std::string name;
@@ -22,4 +22,4 @@ struct Result {
   Metrics evaluation;  // the latest
 };
 
-}  // namespace sx::train
+}  // namespace sx::runs

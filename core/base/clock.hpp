@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace sx::train {
+namespace sx {
 
 // In seconds, to the microsecond.
 double elapsed_seconds();
@@ -22,4 +22,4 @@ class Phases {
   double last_end_ = 0;
 };
 
-}  // namespace sx::train
+}  // namespace sx

@@ -1,4 +1,4 @@
-#include "core/train/checkpoint.hpp"
+#include "core/runs/checkpoint.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "support/file.hpp"
 #include "support/safetensors.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 namespace {
 
 namespace fs = std::filesystem;
@@ -107,4 +107,4 @@ Bookmark load_checkpoint(const fs::path& path, const weights::States& states) {
   return contents.bookmark;
 }
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -1,7 +1,7 @@
 // Turns the signals that would end a run in the middle of a step into a request to stop.
 #pragma once
 
-namespace sx::train {
+namespace sx {
 
 // The exit status after signal N is this plus N.
 constexpr int signal_status_base = 128;
@@ -15,4 +15,4 @@ void defer_signals();
 // The signal that asked to stop, or 0.
 int stop_signal();
 
-}  // namespace sx::train
+}  // namespace sx

@@ -5,9 +5,9 @@
 
 #include "core/data/loader.hpp"
 #include "core/experiment/experiment.hpp"
-#include "core/train/fingerprint.hpp"
+#include "core/runs/fingerprint.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 
 // Each is by the name that a message gives it.
 struct Identity {
@@ -28,4 +28,4 @@ std::vector<std::string> weight_differences(Identity& now, const Identity& earli
 // Hashes the files that can be finished within `bytes`, and others for `seconds` or until a signal.
 void hash_files(Identity& identity, int64_t bytes, double seconds);
 
-}  // namespace sx::train
+}  // namespace sx::runs

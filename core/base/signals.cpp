@@ -1,11 +1,11 @@
-#include "core/train/signals.hpp"
+#include "core/base/signals.hpp"
 
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <initializer_list>
 
-namespace sx::train {
+namespace sx {
 namespace {
 
 std::atomic<int> received = 0;
@@ -30,4 +30,4 @@ void defer_signals() {
 
 int stop_signal() { return received; }
 
-}  // namespace sx::train
+}  // namespace sx

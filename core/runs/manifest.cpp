@@ -1,8 +1,8 @@
-#include "core/train/manifest.hpp"
+#include "core/runs/manifest.hpp"
 
 #include "support/json.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 
 using Json = nlohmann::ordered_json;
 using support::count_in;
@@ -94,4 +94,4 @@ std::optional<Manifest> parse_manifest(std::string_view text) {
   }
 }
 
-}  // namespace sx::train
+}  // namespace sx::runs

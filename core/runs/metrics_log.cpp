@@ -1,4 +1,4 @@
-#include "core/train/metrics_log.hpp"
+#include "core/runs/metrics_log.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include "support/json.hpp"
 #include "support/metrics_line.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 namespace {
 
 struct Line {
@@ -87,4 +87,4 @@ void MetricsLog::sync() {
   file_.sync();
 }
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -1,17 +1,17 @@
-#include "core/train/identity.hpp"
+#include "core/runs/identity.hpp"
 
 #include <fmt/format.h>
 
 #include <set>
 
+#include "core/base/clock.hpp"
 #include "core/base/digest.hpp"
+#include "core/base/signals.hpp"
 #include "core/base/text.hpp"
 #include "core/data/describe.hpp"
 #include "core/experiment/summary.hpp"
-#include "core/train/clock.hpp"
-#include "core/train/signals.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -136,4 +136,4 @@ void hash_files(Identity& identity, int64_t bytes, double seconds) {
   }
 }
 
-}  // namespace sx::train
+}  // namespace sx::runs

@@ -1,4 +1,4 @@
-#include "core/train/fingerprint.hpp"
+#include "core/runs/fingerprint.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -6,7 +6,7 @@
 #include "core/base/digest.hpp"
 #include "support/file.hpp"
 
-namespace sx::train {
+namespace sx::runs {
 namespace {
 
 constexpr size_t piece_bytes = 8 << 20;
@@ -47,4 +47,4 @@ std::optional<std::string> Fingerprint::difference_from(const Fingerprint& earli
   return std::nullopt;
 }
 
-}  // namespace sx::train
+}  // namespace sx::runs
