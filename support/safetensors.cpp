@@ -49,10 +49,24 @@ sx_array parse_tensor(const std::string& name, const json& entry, std::string_vi
   return array;
 }
 
+// As torch.save writes one: in a zip archive, or bare, as it once did.
+bool is_pytorch_pickle(std::string_view file) {
+  constexpr size_t first_entry = 512;
+  return file.starts_with("\x80\x02\x8a\x0a\x6c\xfc\x9c\x46") ||
+         (file.starts_with("PK") &&
+          file.substr(0, first_entry).find("data.pkl") != std::string::npos);
+}
+
 }  // namespace
 
 std::vector<StoredTensor> parse_safetensors(std::string_view file, Metadata* metadata) {
-  if (file.size() <= length_bytes || file[length_bytes] != '{') fail("not a safetensors file");
+  if (file.size() <= length_bytes || file[length_bytes] != '{') {
+    if (!is_pytorch_pickle(file)) fail("not a safetensors file");
+    fail(
+        "a PyTorch pickle, not a safetensors file; convert its state dict in Python:\n"
+        "  tensors = {{k: v.contiguous().clone() for k, v in torch.load(FILE, \"cpu\").items()}}\n"
+        "  safetensors.torch.save_file(tensors, \"model.safetensors\")");
+  }
   uint64_t length = 0;
   std::memcpy(&length, file.data(), length_bytes);
   file.remove_prefix(length_bytes);

@@ -72,7 +72,11 @@ std::vector<State> Experiment::parameters() const {
   return kept;
 }
 
-std::optional<HuggingFace> Experiment::hugging_face() const { return hugging_face_of(*traced_); }
+std::optional<HuggingFace> Experiment::hugging_face() const {
+  return hugging_face_of(traced_->interpreter.trace, traced_->file.model.value);
+}
+
+const lang::Module& Experiment::module() const { return *traced_->file.module; }
 
 const data::LoaderSpec& Experiment::train_loader() const { return traced_->file.train_loader; }
 

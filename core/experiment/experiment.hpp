@@ -6,6 +6,7 @@
 
 #include "core/data/spec.hpp"
 #include "core/experiment/hugging_face.hpp"
+#include "core/experiment/model_settings.hpp"
 #include "core/ir/graph.hpp"
 
 namespace sx::host {
@@ -73,6 +74,10 @@ class Experiment {
   const data::LoaderSpec& train_loader() const;
   const std::optional<data::LoaderSpec>& eval_loader() const;
   const std::optional<data::TokenizerSpec>& tokenizer() const;
+  const lang::Module& module() const;
+
+  // Found by evaluating the file again without each --set.
+  ModelSettings model_settings() const;
 
   // From (seed i64[]) to the first value of each state, in order. Without the parameters, it takes
   // them after the seed, and gives the other states.
@@ -89,9 +94,10 @@ class Experiment {
   // i64[], is the number of the first. Every rank gets the same outputs.
   Program link_share(Overlap overlap);
 
-  // Fields are [records ...], and one more input, an i64[], is the number of the first. A metric is
-  // named once for each term that it adds up. Each term has two f32[] outputs, a sum and its
-  // weight: over all batches, it is the total of the one over the total of the other.
+  // Of the states, it takes only the parameters. Fields are [records ...], and one more input, an
+  // i64[], is the number of the first. A metric is named once for each term that it adds up. Each
+  // term has two f32[] outputs, a sum and its weight: over all batches, it is the total of the one
+  // over the total of the other.
   Program link_evaluation(int64_t records);
 
   // Lowers the eval-loader's :batch-size to `records`, if it is more.

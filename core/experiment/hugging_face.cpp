@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "core/experiment/traced.hpp"
+#include "core/experiment/parameters.hpp"
 #include "core/lang/expect.hpp"
 
 namespace sx::experiment {
@@ -47,9 +47,9 @@ std::map<std::string, std::string> to_entries(const Value& settings) {
 
 }  // namespace
 
-std::optional<HuggingFace> hugging_face_of(const Traced& traced) {
+std::optional<HuggingFace> hugging_face_of(const Trace& trace, const Value& model) {
   std::set<const void*> visited;
-  const Record* found = find_description(traced.file.model.value, visited);
+  const Record* found = find_description(model, visited);
   if (found == nullptr) return {};
   const Record& description = *found;
   HuggingFace format{.prefix = as_string(description["prefix"], ":prefix"),
@@ -58,13 +58,13 @@ std::optional<HuggingFace> hugging_face_of(const Traced& traced) {
   for (const Value& glob : as_list(description["buffers"], ":buffers")) {
     format.buffers.push_back(as_string(glob, "each of :buffers"));
   }
-  const Trace& trace = traced.interpreter.trace;
+  std::map<Id, std::string> names;
+  for (const NamedParameter& ours : name_parameters(trace, model)) names[ours.input] = ours.name;
   for (const Value& entry : as_list(description["layers"], ":layers")) {
     const Record& stored = as_record(entry, "each of :layers", "stored-as");
     for (const NamedParameter& parameter : name_parameters(trace, stored["layer"])) {
-      const auto ours = traced.input_names.find(parameter.input);
-      if (ours == traced.input_names.end())
-        throw Error("this layer is not a part of `model`", stored.origin);
+      const auto ours = names.find(parameter.input);
+      if (ours == names.end()) throw Error("this layer is not a part of `model`", stored.origin);
       const HuggingFace::Tensor theirs{
           as_string(stored["name"], "the name") + '.' + parameter.name,
           is_true(stored["transposed"]) && trace.builder.type(parameter.input).rank == 2};

@@ -6,9 +6,12 @@
 #include <string>
 #include <vector>
 
-namespace sx::experiment {
+namespace sx::lang {
+class Trace;
+struct Value;
+}  // namespace sx::lang
 
-struct Traced;
+namespace sx::experiment {
 
 struct HuggingFace {
   struct Tensor {
@@ -26,6 +29,6 @@ struct HuggingFace {
 };
 
 // That of the first layer in the model that has one.
-std::optional<HuggingFace> hugging_face_of(const Traced& traced);
+std::optional<HuggingFace> hugging_face_of(const lang::Trace& trace, const lang::Value& model);
 
 }  // namespace sx::experiment

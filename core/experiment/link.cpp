@@ -280,7 +280,7 @@ Program link_share(const Traced& traced, Overlap overlap) {
 
 Program link_evaluation(const Traced& traced, const Pass& pass) {
   Linker linker(traced);
-  linker.add_inputs(traced.state_inputs);
+  for (const Parameter& parameter : traced.parameters) linker.add_inputs({parameter.states[0]});
   linker.add_inputs({linker.trace.seed, linker.trace.step});
   linker.add_inputs(pass.fields);
   linker.add_inputs({linker.trace.turn});

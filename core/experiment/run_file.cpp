@@ -54,13 +54,13 @@ RunFile load_run_file(Interpreter& interpreter, const std::filesystem::path& fil
                                 [&] { return &as_record(definition.value, name, kind); });
   };
 
-  RunFile run;
+  RunFile run{.module = &module};
   const Definition& loader = required(module, "train-loader", "(defvar train-loader (loader ...))");
   run.prepare = required(module, "prepare", "(defun prepare (batch) ...)");
   run.model = required(module, "model", "(defvar model ...)");
   run.objective = required(module, "objective", "(defun objective (prediction targets) ...)");
   run.optimizer = required(module, "optimizer", "(defvar optimizer ...)");
-  const Definition& settings = required(module, "%defrun", "(defrun :steps ...)");
+  const Definition& settings = required(module, defrun_name, "(defrun :steps ...)");
 
   run.train_loader = to_loader(record_in(loader, "`train-loader`", "loader"));
   const Definition* evaluation = module.find(intern("eval-loader"));

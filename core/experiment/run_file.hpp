@@ -7,6 +7,7 @@
 namespace sx::experiment {
 
 struct RunFile {
+  const lang::Module* module = nullptr;
   lang::Definition prepare, model, objective, optimizer;
   data::LoaderSpec train_loader;
   std::optional<data::LoaderSpec> eval_loader;

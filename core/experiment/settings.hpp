@@ -6,6 +6,9 @@
 
 namespace sx::experiment {
 
+// The variable that `defrun` defines.
+inline constexpr const char* defrun_name = "%defrun";
+
 Settings to_settings(const lang::Record& run);
 
 }  // namespace sx::experiment

@@ -2,21 +2,21 @@
 
 namespace sx::experiment {
 
+int64_t batch_bytes(const data::LoaderSpec& loader) {
+  int64_t bytes = 0;
+  for (const data::FieldSpec& field : loader.fields)
+    bytes += loader.batch_size * field.type.bytes();
+  return bytes;
+}
+
 Memory memory_of(const Traced& traced, int64_t working_bytes) {
   Memory memory{.activations = working_bytes};
   for (const State& state : traced.states) {
     (state.is_parameter ? memory.parameters : memory.optimizer) += state.type.bytes();
   }
-  const data::LoaderSpec& loader = traced.file.train_loader;
-  for (const data::FieldSpec& field : loader.fields) {
-    memory.data +=
-        traced.file.settings.microbatches / traced.ranks * loader.batch_size * field.type.bytes();
-  }
-  if (const auto& evaluation = traced.file.eval_loader) {
-    for (const data::FieldSpec& field : evaluation->fields) {
-      memory.data += evaluation->batch_size * field.type.bytes();
-    }
-  }
+  memory.data =
+      traced.file.settings.microbatches / traced.ranks * batch_bytes(traced.file.train_loader);
+  if (const auto& evaluation = traced.file.eval_loader) memory.data += batch_bytes(*evaluation);
   return memory;
 }
 

@@ -12,6 +12,8 @@ struct Memory {
   int64_t total() const { return parameters + optimizer + data + activations; }
 };
 
+int64_t batch_bytes(const data::LoaderSpec& loader);
+
 Memory memory_of(const Traced& traced, int64_t working_bytes);
 
 // Of its matrix products, with a multiply-add as two. Composites count as they are defined.

@@ -40,6 +40,7 @@ class Interpreter {
   Trace trace;
   Modules modules;
   TensorText tensor_text;  // for `print`, where tensors can be computed
+  bool is_quiet = false;   // `print` shows nothing, as when a file is evaluated once more
 
   // If set, hears of each call as it returns, with the id of the first node that it recorded.
   std::function<void(const Value& callee, Id first_node)> on_return;

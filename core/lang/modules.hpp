@@ -44,6 +44,7 @@ struct Module {
 
   // The texts that replace the values of top-level defvars. Each is removed when it is used.
   std::map<std::string, std::string> overrides;
+  std::map<std::string, std::string> replaced;  // those that have been used
 };
 
 // The user's file at `path`.

@@ -128,6 +128,7 @@ Value defvar_form(Interpreter& interpreter, Values forms, Scope scope) {
   Value form = forms[1];
   if (const auto given = scope.module->overrides.extract(*symbol.name)) {
     form = replacement(interpreter, *scope.module, given.key(), given.mapped(), form);
+    scope.module->replaced[given.key()] = given.mapped();
   }
   interpreter.modules.define(*scope.module, symbol, interpreter.evaluate(form, scope), docstring);
   return symbol;

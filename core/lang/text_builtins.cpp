@@ -33,6 +33,7 @@ Value show_value(Interpreter& interpreter, Values arguments) {
 }
 
 Value print(Interpreter& interpreter, Values parts) {
+  if (interpreter.is_quiet) return parts.back();
   fmt::print(stderr, "{}\n", joined(interpreter.heap, parts, " ", interpreter.tensor_text));
   return parts.back();
 }

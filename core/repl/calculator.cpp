@@ -9,21 +9,6 @@
 namespace sx::repl {
 namespace {
 
-// A node of `builder` with the value of a node of the trace.
-std::optional<Id> closed(ir::Builder& builder, const lang::Trace& trace, Id id,
-                         std::map<Id, Id>& known) {
-  const ir::Ids inputs = trace.builder.inputs_of({id});
-  for (const Id input : inputs) {
-    if (known.contains(input)) continue;
-    const auto parameter = trace.parameters.find(input);
-    if (parameter == trace.parameters.end()) return {};
-    const auto first = closed(builder, trace, parameter->second.first_value, known);
-    if (!first) return {};
-    known[input] = *first;
-  }
-  return builder.call(*trace.builder.extract(inputs, {id}), ir::renumber(inputs, known))[0];
-}
-
 Id ends_only(ir::Builder& builder, Id x) {
   constexpr int64_t each_end = 3;
   std::vector<int64_t> rotation(builder.type(x).rank);
@@ -42,9 +27,50 @@ Id ends_only(ir::Builder& builder, Id x) {
 
 }  // namespace
 
+// A graph whose only inputs are stored weights.
+struct Calculator::Closure {
+  ir::Builder builder;
+  std::map<Id, Id> known;  // the builder's node for an input of the trace
+  ir::Ids stored;          // the inputs of the trace that stay inputs
+};
+
+// A node of the closure with the value of a node of the trace.
+std::optional<Id> Calculator::closed(const lang::Trace& trace, Id id, Closure& closure) {
+  auto& [builder, known, stored] = closure;
+  const ir::Ids inputs = trace.builder.inputs_of({id});
+  for (const Id input : inputs) {
+    if (known.contains(input)) continue;
+    if (model_ != nullptr && model_->is_stored(input)) {
+      known[stored.emplace_back(input)] = builder.input(trace.builder.type(input));
+      continue;
+    }
+    const auto parameter = trace.parameters.find(input);
+    if (parameter == trace.parameters.end()) return {};
+    const auto first = closed(trace, parameter->second.first_value, closure);
+    if (!first) return {};
+    known[input] = *first;
+  }
+  return builder.call(*trace.builder.extract(inputs, {id}), ir::renumber(inputs, known))[0];
+}
+
+void Calculator::close_device() {
+  weights_.clear();
+  device_.reset();
+}
+
+void* Calculator::buffer_of(Id stored) {
+  if (!weights_.contains(stored)) {
+    const std::string_view elements = model_->read(stored);
+    host::Buffer buffer = device().allocate(elements.size());
+    device().upload(buffer, elements.data(), elements.size());
+    weights_[stored] = std::move(buffer);
+  }
+  return weights_[stored].get();
+}
+
 host::Device& Calculator::device() {
   // A module required since then may have brought kernels.
-  if (plugins_.files().size() != known_files_) device_.reset();
+  if (plugins_.files().size() != known_files_) close_device();
   if (!device_) device_.emplace(plugins_.backend(backend_), options_);
   known_files_ = plugins_.files().size();
   return *device_;
@@ -52,34 +78,37 @@ host::Device& Calculator::device() {
 
 std::optional<Excerpt> Calculator::compute(const lang::Trace& trace, Id tensor,
                                            int64_t most_elements) {
-  ir::Builder builder;
+  Closure closure;
+  auto& [builder, known, stored] = closure;
   std::map<Id, int64_t> numbers = trace.late_constants;
-  numbers.insert({{trace.seed, 0}, {trace.step, 1}});
-  std::map<Id, Id> known;
+  numbers[trace.seed] = model_ != nullptr ? model_->seed() : 0;
+  numbers[trace.step] = model_ != nullptr ? model_->step() : 1;
   for (const auto& [input, number] : numbers)
     known[input] = builder.integers({SX_I64, {}}, {number});
 
-  const std::optional<Id> whole = closed(builder, trace, tensor, known);
+  const std::optional<Id> whole = closed(trace, tensor, closure);
   if (!whole) return {};
   const Type type = builder.type(*whole);
   const Id shown = type.count() > most_elements ? ends_only(builder, *whole) : *whole;
   return Excerpt{type, builder.type(shown).shape(),
-                 run(ir::simplify(*builder.extract({}, {shown})))};
+                 run(ir::simplify(*builder.extract(ir::renumber(stored, known), {shown})), stored)};
 }
 
-std::vector<Element> Calculator::run(const ir::Graph& graph) {
+std::vector<Element> Calculator::run(const ir::Graph& graph, const ir::Ids& stored) {
+  std::vector<void*> inputs;
+  for (const Id parameter : stored) inputs.push_back(buffer_of(parameter));
   const Type type = type_at(*graph, graph->outputs[0]);
   std::vector<std::byte> bytes(type.bytes());
   std::optional<host::Fault> fault;
   {
     const host::Executable executable = device().compile(graph);
     const host::Buffer result = device().allocate(bytes.size());
-    device().execute(executable, {}, {result.get()});
+    device().execute(executable, inputs, {result.get()});
     fault = device().synchronize();
     device().download(bytes.data(), result, bytes.size());
   }
   if (!fault) return load_elements(type, bytes.data());
-  device_.reset();  // it would report this fault for ever
+  close_device();  // it would report this fault for ever
   throw Error(fmt::format("{}: {}", fault->message, fault->value), fault->origin);
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "core/experiment/settings.hpp"
 #include "core/lang/limits.hpp"
 #include "core/lang/overrides.hpp"
 
@@ -23,11 +24,16 @@ Session::Session(host::Plugins& plugins, const std::string& backend,
   interpreter_.tensor_text = [this](lang::Tensor tensor) { return tensor_text(tensor); };
 }
 
-lang::Value Session::load(const std::string& file, const std::vector<std::string>& overrides) {
+lang::Value Session::load(const std::string& file, const std::vector<std::string>& overrides,
+                          const std::optional<std::filesystem::path>& weights) {
   const lang::Module& loaded = lang::load_with_overrides(interpreter_.modules, file, overrides);
   module_.imports = loaded.imports;
   for (const auto& [name, definition] : loaded.definitions) module_.imports[name] = definition;
-  return loaded.last_value;
+  calculator_.use(model_.emplace(interpreter_.trace, loaded, weights));
+  // A definition's value is its name, and this one's is not the user's.
+  const bool is_run =
+      same_atom(loaded.last_value, lang::Symbol{lang::intern(experiment::defrun_name)});
+  return is_run ? lang::Symbol{lang::intern("defrun")} : loaded.last_value;
 }
 
 lang::Value Session::enter(const std::string& label, const std::string& program) {

@@ -13,7 +13,8 @@ class Session {
           bool for_a_person);
 
   // These give the last value. What the file defines or requires is visible to later entries.
-  lang::Value load(const std::string& file, const std::vector<std::string>& overrides);
+  lang::Value load(const std::string& file, const std::vector<std::string>& overrides,
+                   const std::optional<std::filesystem::path>& weights);
   lang::Value enter(const std::string& label, const std::string& program);
 
   // A string is its own text.
@@ -30,6 +31,7 @@ class Session {
 
   lang::Interpreter interpreter_;
   lang::Module& module_;  // what `enter` defines; a name may be defined again
+  std::optional<Model> model_;
   Calculator calculator_;
   bool for_a_person_;
 };

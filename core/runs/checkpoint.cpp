@@ -61,18 +61,18 @@ Contents verify(const support::MappedFile& file, const weights::States& states) 
 
 }  // namespace
 
-void save_checkpoint(const fs::path& path, const weights::States& states,
-                     const Bookmark& bookmark) {
+void save_checkpoint(const fs::path& path, const weights::States& states, const Bookmark& bookmark,
+                     const experiment::ModelSettings& settings) {
   std::vector<std::pair<std::string, Type>> tensors;
   for (const experiment::State& state : states.list) tensors.emplace_back(state.name, state.type);
   tensors.emplace_back(weights::checksum_name, Type(SX_U8, {weights::checksum_bytes}));
   const Result& result = bookmark.result;
-  const std::string header =
-      support::safetensors_header(tensors, {{"checkpoint", version},
-                                            {"step", std::to_string(result.steps)},
-                                            {"records", std::to_string(result.records)},
-                                            {"loss", fmt::format("{}", result.loss)},
-                                            {"data", bookmark.data_position}});
+  support::Metadata metadata = weights::metadata_of(result.steps, settings);
+  metadata.insert({{"checkpoint", version},
+                   {"records", std::to_string(result.records)},
+                   {"loss", fmt::format("{}", result.loss)},
+                   {"data", bookmark.data_position}});
+  const std::string header = support::safetensors_header(tensors, metadata);
 
   support::AtomicFile file(path);
   Digest digest;

@@ -18,7 +18,7 @@ struct DamagedCheckpoint : Error {
 
 // The file appears whole or not at all.
 void save_checkpoint(const std::filesystem::path& path, const weights::States& states,
-                     const Bookmark& bookmark);
+                     const Bookmark& bookmark, const experiment::ModelSettings& settings = {});
 
 // Loads nothing, and throws a DamagedCheckpoint, unless the file is sound and is for these states.
 Bookmark load_checkpoint(const std::filesystem::path& path, const weights::States& states);

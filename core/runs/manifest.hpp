@@ -11,6 +11,7 @@ enum class Status { running, finished, interrupted, failed };
 struct Manifest {
   std::string file;
   std::vector<std::string> overrides;
+  experiment::ModelSettings model_settings;  // for the weights, not for run.json
   std::string device;
   uint32_t threads = 0;
   int64_t ranks = 1;

@@ -190,7 +190,7 @@ void Keeper::checkpoint(const weights::States& states, const runs::Result& resul
   if (result.steps == saved_step_) return;
   log_->sync();  // first, so that no checkpoint is ever ahead of the log
   runs::save_checkpoint(folder_->checkpoint_path(result.steps), states,
-                        {result, loader.position(result.records)});
+                        {result, loader.position(result.records)}, manifest_.model_settings);
   for (const int64_t step : folder_->checkpoints()) {
     const bool is_kept = step == result.steps || (step == saved_step_ && !new_data_);
     if (!is_kept) fs::remove(folder_->checkpoint_path(step));
@@ -209,7 +209,7 @@ void Keeper::end(runs::Status status, const weights::States& states, const runs:
   if (result.steps == 0) return;
   if (folder_) {
     checkpoint(states, result, loader);
-    weights::save_weights(folder_->weights_path(), states, result.steps);
+    weights::save_weights(folder_->weights_path(), states, result.steps, manifest_.model_settings);
     log_->sync();
   }
   // Before the run is marked finished, since nothing is written again after that.

@@ -109,9 +109,21 @@ void Capacity::check_step(const experiment::Program& step, const host::Backend& 
 
 void Capacity::check_evaluation(const host::Backend& backend,
                                 const host::DeviceOptions& options) const {
+  check_evaluation_beside(memory_of(experiment_.traced(), 0).total(), backend, options);
+}
+
+void Capacity::check_test(const host::Backend& backend, const host::DeviceOptions& options) const {
+  check_weights();
+  check_evaluation_beside(memory_of(experiment_.traced(), 0).parameters +
+                              experiment::batch_bytes(experiment_.eval_loader().value()),
+                          backend, options);
+}
+
+void Capacity::check_evaluation_beside(int64_t held_bytes, const host::Backend& backend,
+                                       const host::DeviceOptions& options) const {
   if (bytes_ == INT64_MAX || !experiment_.eval_loader()) return;
   const int64_t working = evaluation_bytes(experiment_, backend, options);
-  const int64_t total = memory_of(experiment_.traced(), working).total();
+  const int64_t total = held_bytes + working;
   if (total <= bytes_) return;
   throw Error(fmt::format("evaluation needs {} of memory, {} of it for activations, but {}\n  {}",
                           size_text(total), size_text(working), in_words_, advice_on_evaluation),

@@ -47,7 +47,13 @@ class Capacity {
   // An evaluation would otherwise fail only after the training before it.
   void check_evaluation(const host::Backend& backend, const host::DeviceOptions& options) const;
 
+  // An evaluation alone, with no optimizer's states and no training batch.
+  void check_test(const host::Backend& backend, const host::DeviceOptions& options) const;
+
  private:
+  void check_evaluation_beside(int64_t held_bytes, const host::Backend& backend,
+                               const host::DeviceOptions& options) const;
+
   experiment::Experiment& experiment_;
   int64_t bytes_;
   std::string in_words_;

@@ -116,6 +116,8 @@ class Run {
     if (evaluator_) loaders.push_back(&evaluator_->loader());
     return {.file = absolute(options_.file),
             .overrides = options_.overrides,
+            .model_settings =
+                options_.keeps_folder ? experiment_.model_settings() : experiment::ModelSettings{},
             .device = options_.backend + (target.empty() ? "" : ":" + target),
             .threads = options_.device.threads,
             .ranks = group_.size(),

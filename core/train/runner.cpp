@@ -18,7 +18,10 @@ Runner::Runner(const experiment::Program& program, Kind kind, const weights::Sta
   const sx_graph& graph = *program.graph;
   const auto allocate = [&](Id id) { return device_.allocate(size_t(type_at(graph, id).bytes())); };
 
-  for (const host::Buffer& state : states.buffers) inputs_.push_back(state.get());
+  for (size_t i = 0; i < states.list.size(); ++i) {
+    if (kind == Kind::training || states.list[i].is_parameter)
+      inputs_.push_back(states.buffers[i].get());
+  }
   if (kind == Kind::training) outputs_ = inputs_;
   executable_ = device_.compile(program.graph, outputs_.size(), working_limit);
 

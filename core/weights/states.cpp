@@ -28,13 +28,14 @@ void load_weights(StoredWeights& stored, const States& states) {
   }
 }
 
-void save_weights(const std::filesystem::path& path, const States& states, int64_t step) {
+void save_weights(const std::filesystem::path& path, const States& states, int64_t step,
+                  const experiment::ModelSettings& settings) {
   std::vector<std::pair<std::string, Type>> parameters;
   for (const auto& [name, type, is_parameter] : states.list) {
     if (is_parameter) parameters.emplace_back(name, type);
   }
   support::AtomicFile file(path);
-  file.write(support::safetensors_header(parameters, {{"step", std::to_string(step)}}));
+  file.write(support::safetensors_header(parameters, metadata_of(step, settings)));
   for (size_t i = 0; i < states.list.size(); ++i) {
     if (states.list[i].is_parameter)
       states.read(i, [&](std::string_view piece) { file.write(piece); });

@@ -25,6 +25,7 @@ struct States {
 void load_weights(StoredWeights& stored, const States& states);
 
 // The file appears whole or not at all.
-void save_weights(const std::filesystem::path& path, const States& states, int64_t step);
+void save_weights(const std::filesystem::path& path, const States& states, int64_t step,
+                  const experiment::ModelSettings& settings = {});
 
 }  // namespace sx::weights

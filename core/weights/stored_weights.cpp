@@ -1,9 +1,11 @@
 #include "core/weights/stored_weights.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
+#include <cmath>
 #include <cstring>
+#include <set>
 
 #include "core/base/error.hpp"
 #include "core/data/convert.hpp"
@@ -16,6 +18,8 @@ namespace {
 
 using experiment::State;
 using nlohmann::json;
+
+constexpr std::string_view setting_prefix = "set:";
 
 std::string first_few(const std::vector<std::string>& problems) {
   constexpr size_t most = 5;
@@ -36,6 +40,16 @@ void transpose_floats(std::string_view from, int64_t rows, int64_t columns, char
       }
     }
   }
+}
+
+bool holds_nan(std::string_view floats) {
+  int found = 0;  // with no way out of this loop, it runs on vectors
+  for (size_t i = 0; i < floats.size() / sizeof(float); ++i) {
+    float x = 0;
+    std::memcpy(&x, floats.data() + i * sizeof x, sizeof x);
+    found |= int(std::isnan(x));
+  }
+  return found != 0;
 }
 
 json read_config(const std::filesystem::path& path) {
@@ -74,12 +88,18 @@ std::optional<int64_t> step_in(const std::string& text) {
 
 }  // namespace
 
+support::Metadata metadata_of(int64_t step, const experiment::ModelSettings& settings) {
+  support::Metadata metadata{{"step", std::to_string(step)}};
+  for (const auto& [name, text] : settings) metadata[std::string(setting_prefix) + name] = text;
+  return metadata;
+}
+
 StoredWeights::StoredWeights(const std::filesystem::path& path, std::vector<State> parameters,
                              const std::optional<experiment::HuggingFace>& format,
-                             const experiment::PartialLoad& partial)
+                             const experiment::PartialLoad& partial, const lang::Module* run_file)
     : path_(path), file_(not_a_folder(path)) {
+  support::Metadata metadata;
   try {
-    support::Metadata metadata;
     const auto stored = support::parse_safetensors(file_.bytes(), &metadata);
     step_ = step_in(metadata["step"]);
     for (const auto& [name, array] : stored) tensors_[name] = {array};
@@ -91,9 +111,100 @@ StoredWeights::StoredWeights(const std::filesystem::path& path, std::vector<Stat
   } catch (const std::runtime_error& failure) {
     throw Error(fmt::format("{}: {}", path.string(), failure.what()));
   }
-  if (format && translate(*format)) check_config(*format);
+  undo_pytorch_additions(parameters);
+  if (format && translate(*format)) {
+    check_config(*format);
+  } else {
+    const std::string part = find_part(parameters, partial.left_out);
+    rename([&](const std::string& name) { return part + name; });
+  }
   for (const std::string& glob : partial.left_out) leave_out(glob, parameters);
   match(parameters, partial.takes_what_fits);
+  if (run_file != nullptr) check_settings(metadata, *run_file);
+}
+
+void StoredWeights::rename(const std::function<std::string(const std::string&)>& new_name) {
+  for (const auto& [name, tensor] : std::exchange(tensors_, {})) {
+    if (!tensors_.emplace(new_name(name), tensor).second)
+      throw Error(fmt::format("{}: two tensors stand for {}", path_.string(), new_name(name)));
+  }
+}
+
+// Those of batch norm, of torch.compile and of DistributedDataParallel.
+void StoredWeights::undo_pytorch_additions(const std::vector<State>& parameters) {
+  const auto is_ours = [&](std::string_view word) {
+    return std::ranges::any_of(
+        parameters, [&](const State& state) { return state.name.find(word) != std::string::npos; });
+  };
+  if (constexpr std::string_view count = "num_batches_tracked"; !is_ours(count)) {
+    std::erase_if(tensors_, [&](const auto& entry) { return entry.first.ends_with(count); });
+  }
+  if (constexpr std::string_view compiled = "_orig_mod."; !is_ours(compiled)) {
+    rename([&](std::string name) {
+      const size_t at = name.find(compiled);
+      return at == std::string::npos ? name : name.erase(at, compiled.size());
+    });
+  }
+  constexpr std::string_view shared = "module.";
+  const auto is_shared = [&](const auto& entry) { return entry.first.starts_with(shared); };
+  const auto is_stored = [&](const State& state) { return has(state.name); };
+  if (std::ranges::all_of(tensors_, is_shared) && std::ranges::none_of(parameters, is_stored)) {
+    rename([&](const std::string& name) { return name.substr(shared.size()); });
+  }
+}
+
+// The path, with its last dot, of the one part of the model that has a place for every tensor that
+// is not left out. It is "" if the whole model has, or if no part has.
+std::string StoredWeights::find_part(const std::vector<State>& parameters,
+                                     const std::vector<std::string>& left_out) const {
+  std::map<std::string, Shape> shapes;
+  std::set<std::string> paths{""};
+  for (const auto& [name, type, is_parameter] : parameters) {
+    shapes[name] = type.shape();
+    for (size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
+      paths.insert(name.substr(0, dot + 1));
+    }
+  }
+  const auto takes_all = [&](const std::string& path, bool by_shape) {
+    bool takes_any = false;
+    for (const auto& [name, tensor] : tensors_) {
+      const std::string full = path + name;
+      const auto matches = [&](const std::string& glob) { return experiment::matches(glob, full); };
+      if (std::ranges::any_of(left_out, matches)) continue;
+      const auto ours = shapes.find(full);
+      if (ours == shapes.end() || (by_shape && ours->second != shape_of(tensor.array)))
+        return false;
+      takes_any = true;
+    }
+    return takes_any;
+  };
+  for (const bool by_shape : {true, false}) {  // by name alone, `match` can say what is misshapen
+    std::vector<std::string> found;
+    for (const std::string& path : paths) {
+      if (!takes_all(path, by_shape)) continue;
+      if (path.empty()) return "";
+      found.push_back(path.substr(0, path.size() - 1));
+    }
+    if (found.size() == 1) return found[0] + '.';
+    if (found.empty() || !by_shape) continue;
+    throw Error(fmt::format("{} fits several parts of the model; name all but one in :partial:{}",
+                            path_.string(), first_few(found)));
+  }
+  return "";
+}
+
+void StoredWeights::check_settings(const support::Metadata& metadata,
+                                   const lang::Module& run_file) const {
+  experiment::ModelSettings settings;
+  for (const auto& [key, text] : metadata) {
+    if (key.starts_with(setting_prefix)) settings[key.substr(setting_prefix.size())] = text;
+  }
+  const std::vector<std::string> forgotten = experiment::forgotten_settings(settings, run_file);
+  if (forgotten.empty()) return;
+  throw Error(
+      fmt::format("{} was trained with --set {}, which changes what the model computes\n"
+                  "  give that here too, or --set another value to differ on purpose",
+                  path_.string(), fmt::join(forgotten, " --set ")));
 }
 
 // Gives our names to the tensors that have theirs, and returns whether there were any.
@@ -206,6 +317,9 @@ std::string_view StoredWeights::read(const State& parameter, bool transposed) {
                               parameter.name, misfit->value, name_of(type.dtype)));
     }
     elements = converted_;
+  }
+  if (type.dtype == SX_F32 && holds_nan(elements)) {
+    throw Error(fmt::format("{}: {} holds nan", path_.string(), parameter.name));
   }
   if (is_transposed == transposed) return elements;
   transposed_.resize(elements.size());

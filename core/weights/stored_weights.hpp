@@ -5,19 +5,25 @@
 
 #include "core/experiment/experiment.hpp"
 #include "support/file.hpp"
+#include "support/safetensors.hpp"
 
 namespace sx::weights {
+
+// What our files say about their weights, and StoredWeights reads.
+support::Metadata metadata_of(int64_t step, const experiment::ModelSettings& settings);
 
 class StoredWeights {
  public:
   // Throws an Error naming the tensors that are missing, extra or misshapen, unless `partial`
-  // excuses them.
+  // excuses them, or the --set values that they need and `run_file` was not given.
   StoredWeights(const std::filesystem::path& path, std::vector<experiment::State> parameters,
                 const std::optional<experiment::HuggingFace>& format = {},
-                const experiment::PartialLoad& partial = {});
+                const experiment::PartialLoad& partial = {},
+                const lang::Module* run_file = nullptr);
   StoredWeights(const std::filesystem::path& path, const experiment::Experiment& experiment,
                 const experiment::PartialLoad& partial = {})
-      : StoredWeights(path, experiment.parameters(), experiment.hugging_face(), partial) {}
+      : StoredWeights(path, experiment.parameters(), experiment.hugging_face(), partial,
+                      &experiment.module()) {}
 
   bool has(const std::string& name) const { return tensors_.contains(name); }
 
@@ -28,6 +34,7 @@ class StoredWeights {
   const std::string& left_out() const { return left_out_; }
 
   // A parameter's elements, as its type or the transpose of that. They last until the next call.
+  // It is an Error if one is NaN.
   std::string_view read(const experiment::State& parameter, bool transposed = false);
 
  private:
@@ -36,6 +43,11 @@ class StoredWeights {
     bool is_transposed = false;
   };
 
+  void rename(const std::function<std::string(const std::string&)>& new_name);
+  void undo_pytorch_additions(const std::vector<experiment::State>& parameters);
+  std::string find_part(const std::vector<experiment::State>& parameters,
+                        const std::vector<std::string>& left_out) const;
+  void check_settings(const support::Metadata& metadata, const lang::Module& run_file) const;
   bool translate(const experiment::HuggingFace& format);
   void check_config(const experiment::HuggingFace& format) const;
   void leave_out(const std::string& glob, std::vector<experiment::State>& parameters);

@@ -145,11 +145,27 @@ TEST_F(Memory, AnEvaluationCountsWhereItNeedsMoreThanAStep) {
   const std::string less = std::to_string(needed - 1);
   EXPECT_THAT(sexpgpu("run minimal.sx --memory-limit " + less).err,
               HasSubstr("evaluation needs at least " + std::to_string(needed)));
-  for (const std::string command : {"run minimal.sx ", "test minimal.sx --weights w "}) {
-    EXPECT_THAT(sexpgpu(command + queued, "QUEUED_CAPACITY=" + less).err,
-                HasSubstr("error: evaluation needs "));
-  }
+  EXPECT_THAT(sexpgpu("run minimal.sx " + std::string(queued), "QUEUED_CAPACITY=" + less).err,
+              HasSubstr("error: evaluation needs "));
   EXPECT_EQ(names_in("."), (Names{"data", "minimal.sx"}));
+}
+
+TEST_F(Memory, ATestNeedsNoRoomForTheOptimizer) {
+  edit("(defun prepare", "(defvar eval-loader train-loader)\n(defun prepare");
+  edit("optim\" sgd)", "optim\" adamw)");
+  edit("(sgd :lr 0.5)", "(adamw)");
+  edit(":batch-size 4", ":batch-size 1");
+  ASSERT_EQ(sexpgpu("run minimal.sx --steps 1 --out out").status, 0);
+  const auto within = [](int64_t bytes) {
+    return sexpgpu("test minimal.sx --weights out/model.safetensors " + std::string(queued),
+                   "QUEUED_CAPACITY=" + std::to_string(bytes));
+  };
+  const auto weights = int64_t(states_in("out/model.safetensors").size()) + 8;
+  EXPECT_EQ(within(2 * weights).out,
+            "eval/loss " + std::to_string(metric("out/metrics.jsonl", "eval/loss").at(0)) + "\n");
+  EXPECT_THAT(within(weights).err, AllOf(HasSubstr("evaluation needs "), HasSubstr("a smaller")));
+  EXPECT_THAT(within(weights - 1).err,
+              AllOf(HasSubstr("the parameters need "), Not(HasSubstr("a smaller"))));
 }
 
 class OnATerminal : public Quickstart {

@@ -69,7 +69,7 @@ class Training {
       program_ = experiment.link_step();
       stepper_.emplace(backend_, program_.graph, states_.size());
     }
-    const Arrays outputs = run(*stepper_, *program_.graph, x, y);
+    const Arrays outputs = run(*stepper_, *program_.graph, states_.size(), x, y);
     std::copy_n(outputs.begin(), states_.size(), states_.begin());
     std::map<std::string, double> metrics;
     for (size_t i = 0; i < program_.metrics.size(); ++i) {
@@ -82,7 +82,7 @@ class Training {
     Numbers sums_and_weights;
     const ir::Graph graph = experiment.link_evaluation(std::ssize(x)).graph;
     Runner runner(backend_, graph);
-    for (const Array& output : run(runner, *graph, x, y)) {
+    for (const Array& output : run(runner, *graph, experiment.parameters().size(), x, y)) {
       sums_and_weights.push_back(output.values()[0]);
     }
     return sums_and_weights;
@@ -95,9 +95,10 @@ class Training {
   static Array integer(int64_t value) { return make_array({SX_I64, {}}, {double(value)}); }
   int64_t seed() const { return experiment.settings().seed; }
 
-  Arrays run(Runner& runner, const sx_graph& graph, const Numbers& x, const Numbers& y) {
-    const Type field = type_at(graph, states_.size() + 2);
-    Arrays inputs = states_;
+  Arrays run(Runner& runner, const sx_graph& graph, size_t state_count, const Numbers& x,
+             const Numbers& y) {
+    const Type field = type_at(graph, state_count + 2);
+    Arrays inputs(states_.begin(), states_.begin() + ptrdiff_t(state_count));
     inputs.insert(inputs.end(),
                   {integer(seed()), integer(step_), make_array(field, x), make_array(field, y)});
     inputs.resize(graph.input_count, integer(0));  // an evaluation's first record

@@ -13,23 +13,25 @@ class SessionCommand : public Command {
   void declare(Flags& flags) override {
     flags.text("FILE", file_, "", "A .sx file to evaluate first");
     flags.repeated("--set", overrides_, "NAME=VALUE", "Replace a top-level defvar of FILE");
+    flags.text("--weights", weights_, "FILE", "Give `model` these safetensors weights");
     plugins_.declare(flags);
     device_.declare(flags);
   }
 
   int execute() override {
     if (!file_ && !overrides_.empty()) throw UsageError("--set needs a FILE");
+    if (!file_ && weights_) throw UsageError("--weights needs a FILE");
     const auto plugins = plugins_.load();
     repl::Session session(*plugins, device_.backend(), device_.options(),
                           isatty(STDOUT_FILENO) != 0);
-    use(session, file_ ? std::optional(session.load(*file_, overrides_)) : std::nullopt);
+    use(session, file_ ? std::optional(session.load(*file_, overrides_, weights_)) : std::nullopt);
     return 0;
   }
 
   virtual void use(repl::Session& session, const std::optional<lang::Value>& of_file) = 0;
 
  private:
-  std::optional<std::string> file_;
+  std::optional<std::string> file_, weights_;
   std::vector<std::string> overrides_;
   PluginFlags plugins_;
   DeviceFlags device_;

@@ -36,7 +36,9 @@ class Sample : public Command {
     experiment_.declare(flags);
     device_.declare(flags);
     flags.required("--weights", weights_, "FILE", "The trained weights, as safetensors");
-    flags.text("--prompt", prompt_, "TEXT", "The text to continue; default: start a new one");
+    flags.custom(
+        "--prompt", [this](const std::string& text) { prompt_ = text; }, "TEXT",
+        "The text to continue; default: start a new one");
     flags.count("--tokens", tokens_, 1, most_tokens, "Stop after N tokens; default: 200");
     flags.custom(
         "--temperature",
@@ -52,7 +54,7 @@ class Sample : public Command {
     const auto [plugins, experiment] = experiment_.load();
     choice_.seed = seed_.value_or(experiment->settings().seed);
     data::Tokenizer tokenizer(experiment->sampling_tokenizer(), *plugins);
-    const auto prompt = tokenizer.encode(prompt_.value_or(""));
+    const auto prompt = tokenizer.encode(prompt_);
     std::vector<int32_t> text(prompt.begin(), prompt.end());
     if (text.empty()) text.push_back(tokenizer.end_of_text());
 
@@ -86,7 +88,7 @@ class Sample : public Command {
     int64_t count = 0;
     for (; count < tokens_.value_or(default_tokens); ++count) {
       const std::span<const float> logits = predictor.predict(text);
-      if (count == 0) print(prompt_.value_or(""));
+      if (count == 0) print(prompt_);
       // A vocabulary may be padded with ids that stand for no text.
       const auto real = logits.first(std::min(logits.size(), size_t(tokenizer.size())));
       text.push_back(sample::choose(real, choice_, count));
@@ -101,7 +103,7 @@ class Sample : public Command {
   ExperimentFlags experiment_;
   DeviceFlags device_;
   std::string weights_;
-  std::optional<std::string> prompt_;
+  std::string prompt_;
   std::optional<int64_t> tokens_, seed_, context_;
   sample::Choice choice_;
   bool profile_ = false;

@@ -28,9 +28,9 @@ class Test : public Command {
     ranks::Group alone;
     train::Evaluator evaluator(*experiment, *plugins, alone);
     experiment->limit_evaluation_batch(evaluator.batch_size());
-    train::Capacity(*experiment, device).check_evaluation(backend, device_.options());
+    train::Capacity(*experiment, device).check_test(backend, device_.options());
     weights::StoredWeights stored(weights_, *experiment);
-    weights::load_weights(stored, states.emplace(device, experiment->states()));
+    weights::load_weights(stored, states.emplace(device, experiment->parameters()));
     const int64_t step = stored.step().value_or(experiment->settings().steps);
     const runs::Metrics means = evaluator.evaluate(*states, step).value();
     for (const auto& [name, value] : means) print(fmt::format("{} {:.6f}\n", name, value));
