@@ -50,6 +50,9 @@ inline const char* foreign_kind(std::string_view start) {
       {"\xFE\xFF", "UTF-16"},
       {"\x1F\x8B", "compressed with gzip"},
       {"\x28\xB5\x2F\xFD", "compressed with zstd"},
+      {"PK\x03\x04", "a ZIP archive, as .npz and .pt files are"},
+      {"\x93NUMPY", "an NPY array"},
+      {"PAR1\x15", "Parquet"},
       {"version https://git-lfs", "a Git LFS pointer"}};
   for (const auto& [magic, kind] : kinds) {
     if (start.starts_with(magic)) return kind;

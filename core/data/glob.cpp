@@ -29,7 +29,9 @@ std::vector<std::string> find_files(const FilesSpec& files, const sx_origin* ori
   for (const std::string& pattern : files.patterns) {
     const std::vector<std::string> found = matches(files.folder, pattern);
     if (found.empty()) {
-      throw Error(fmt::format("no file matches {}", (files.folder / pattern).string()), origin);
+      throw Error(fmt::format("no file matches {}{}", (files.folder / pattern).string(),
+                              pattern.starts_with("~/") ? "; here, write ~ out in full" : ""),
+                  origin);
     }
     paths.insert(paths.end(), found.begin(), found.end());
   }

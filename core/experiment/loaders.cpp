@@ -30,10 +30,14 @@ std::string encoding_by_extension(const Fields& files, const std::string& patter
   for (const auto& [extension, encoding] : known) {
     if (pattern.ends_with(extension)) return encoding;
   }
-  files.fail(fmt::format("\"{}\" needs an :encoding{}", pattern,
-                         pattern.ends_with(".bin")
-                             ? R"(: "llmc" for llm.c's shards, "u16" or "u32" for bare tokens)"
-                             : R"(, such as "jsonl" or "text", as its name does not give one)"));
+  if (pattern.ends_with(".npz")) {
+    files.fail(fmt::format(R"("{}" is an archive; save each array with numpy.save)", pattern));
+  }
+  const char* advice =
+      pattern.ends_with(".bin")   ? R"(: "llmc" for llm.c's shards, "u16" or "u32" for bare tokens)"
+      : pattern.ends_with(".csv") ? "; none reads CSV as columns, so save it as JSONL or NPY"
+                                  : R"(, such as "jsonl" or "text", as its name does not give one)";
+  files.fail(fmt::format("\"{}\" needs an :encoding{}", pattern, advice));
 }
 
 data::TokenizerSpec as_tokenizer(const Value& value, std::string_view what) {

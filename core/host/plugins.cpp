@@ -142,7 +142,8 @@ struct Plugins::State {
       if (is_file(path)) return located[inner] = path;
       tried += "\n  tried " + path.string();
     }
-    const std::string hint = nearest_or_all(name, names(kind));
+    // By its spelling, "gpu" is nearest to the wrong device.
+    const std::string hint = nearest_or_all(name == "gpu" ? "" : name, names(kind));
     throw Error(fmt::format("there is no {} `{}`{}{}", kind.noun, name, hint, tried));
   }
 

@@ -143,6 +143,8 @@ Shape checked(Shape shape) {
   return shape;
 }
 
+bool is_zero(const Value& value) { return same_atom(value, int64_t{0}) || same_atom(value, 0.0); }
+
 bool is_true(const Value& value) {
   if (value.is<Tensor>()) {
     throw Error(

@@ -30,6 +30,9 @@ int as_axis(const Value& value, const Type& type);
 // Throws if no tensor may have this shape.
 Shape checked(Shape shape);
 
+// To other languages this is false, so it is refused in place of a boolean.
+bool is_zero(const Value& value);
+
 // The truth of a test: all but false and nil are true, and a tensor is an error.
 bool is_true(const Value& value);
 

@@ -131,7 +131,11 @@ class Reader {
     const Position start = at_;
     const char opener = take();
     std::vector<Value> items;
-    while (skip_blanks() && !is_one_of(rest_.front(), ")]")) items.push_back(read_form(depth + 1));
+    while (skip_blanks() && !is_one_of(rest_.front(), ")]")) {
+      items.push_back(read_form(depth + 1));
+      if (rest_.starts_with(',') && starts_like_number(rest_.substr(1, 1)))
+        fail(at_, "a number has no commas, and items are separated by spaces alone");
+    }
     if (rest_.empty()) {
       throw UnfinishedForm(fmt::format("this `{0}` is never closed; add its `{1}`", opener, closer),
                            site(start, 1));

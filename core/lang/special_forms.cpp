@@ -114,8 +114,8 @@ Value replacement(Interpreter& interpreter, const Module& module, const std::str
     throw UsageError(fmt::format(
         "--set {} needs one value, such as 1000, 0.5 or the list [1 2], not `{}`", name, text));
   }
-  // To the language, 0 is true. Another number may well replace `false`, as a setting that was off.
-  if (original.is<bool>() && same_atom(forms[0], int64_t{0})) {
+  // Another number may well replace `false`, as a setting that was off.
+  if (original.is<bool>() && is_zero(forms[0])) {
     throw UsageError(fmt::format("--set {} takes true or false, not `{}`", name, text));
   }
   return forms[0];

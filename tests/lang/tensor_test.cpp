@@ -28,6 +28,8 @@ TEST(Tensors, Pointwise) {
   expect_values({{"(+ (iota [2 1]) (arange 3))", "i32[2 3] 0 1 2 1 2 3"},
                  {"(where (< 2 a 5) a 0)", "f32[2 2] 0 3 4 0"},
                  {"(mod (- a) 3)", "f32[2 2] 1 0 2 1"},
+                 {"(floor-divide (tensor 3e38) infinity)", "f32[] 0"},
+                 {"(floor-divide (tensor -157 :dtype :bf16) 0.41)", "bf16[] -384"},
                  {"(floor-divide (- x) 2)", "i32[2 3] 0 -1 -1 -2 -2 -3"},
                  {"(pow a -1)", "f32[2 2] 0.5 0.33333 0.25 0.2"},
                  {"(sign (- a 3))", "f32[2 2] -1 0 1 1"},

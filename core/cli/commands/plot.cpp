@@ -68,7 +68,7 @@ class Plot : public Command {
     std::vector<Chart> charts;
     for (const std::string& name : metrics_.empty() ? usual_metrics(known) : metrics_) {
       if (!all.contains(name)) {
-        throw Error(fmt::format("no run has the metric `{}`{}", name, did_you_mean(name, known)));
+        throw Error(fmt::format("no run has the metric `{}`{}", name, nearest_or_all(name, known)));
       }
       charts.push_back(all.at(name));
     }
