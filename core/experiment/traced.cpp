@@ -63,6 +63,29 @@ Pass trace_pass(Traced& traced, Trace::Phase phase, const data::LoaderSpec& load
   return {forward.fields, forward.names, forward.model_inputs};
 }
 
+// Parameters that the loss's gradient cannot reach form a last group, which is not trained, as in
+// PyTorch. With a gradient of zero, weight decay would wear them away.
+void set_aside_unreached(Traced& traced, Id loss) {
+  const Trace& trace = traced.interpreter.trace;
+  const std::unordered_set<Id> reached = ir::reached_by_gradient(trace.builder, loss);
+  if (std::ranges::none_of(reached, [&](Id id) { return trace.parameters.contains(id); })) {
+    throw Error(
+        "the loss depends on no parameter of `model`, unless through a comparison, an integer or "
+        "`stop-gradient`",
+        traced.file.objective.origin);
+  }
+  Group unreached{"unreached", nullptr, {}, Group::unreached};
+  for (size_t i = 0; i < traced.parameters.size(); ++i) {
+    Parameter& parameter = traced.parameters[i];
+    Group& group = traced.groups[parameter.group];
+    if (group.optimizer == nullptr || reached.contains(parameter.states[0])) continue;
+    std::erase(group.members, i);
+    unreached.members.push_back(i);
+    parameter.group = traced.groups.size();
+  }
+  if (!unreached.members.empty()) traced.groups.push_back(unreached);
+}
+
 void trace_training(Traced& traced) {
   Trace& trace = traced.interpreter.trace;
   ir::Builder& builder = trace.builder;
@@ -79,6 +102,7 @@ void trace_training(Traced& traced) {
   const Id share = builder.full(scalar(), 1.0 / double(file.settings.microbatches));
   ir::Ids outputs;
   for (const Id metric : metrics) outputs.push_back(builder.pointwise(SX_MUL, {metric, share}));
+  set_aside_unreached(traced, metrics[0]);
   ir::Ids weights;
   for (const Parameter* parameter : traced.trained()) weights.push_back(parameter->states[0]);
   const ir::Ids gradients = ir::differentiate(builder, {metrics[0]}, {share}, weights);
@@ -93,12 +117,7 @@ void trace_training(Traced& traced) {
     traced.input_names[mean] = "mean-count";
   }
   if (!counts.empty()) traced.counts = cut(traced, "counts", counts);
-
-  const ir::Ids used = builder.inputs_of({metrics[0]});
-  if (std::ranges::none_of(used, [&](Id input) { return trace.parameters.contains(input); })) {
-    throw Error("the loss depends on no parameter of `model`", file.objective.origin);
-  }
-  if (std::ranges::find_first_of(used, weights) == used.end()) {
+  if (weights.empty()) {
     throw Error("every parameter that the loss depends on is frozen", file.optimizer.origin);
   }
 }

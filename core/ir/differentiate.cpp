@@ -183,6 +183,10 @@ class ReverseLoop {
   Id forward_turn_;
 };
 
+bool passes_gradients(const sx_node& node) {
+  return (node.subgraph_count != 0 || is_float(node.type.dtype)) && node.op != SX_STOP_GRADIENT;
+}
+
 class Sweep {
  public:
   Sweep(Builder& builder, const Ids& outputs, const Ids& variables)
@@ -191,8 +195,7 @@ class Sweep {
         active_(variables.begin(), variables.end()) {
     for (const Id id : order_) {
       const sx_node& node = builder.node(id);
-      const bool passes = node.subgraph_count != 0 || is_float(node.type.dtype);
-      if (!passes || node.op == SX_STOP_GRADIENT) continue;
+      if (!passes_gradients(node)) continue;
       if (std::ranges::any_of(operands(node), [&](Id x) { return wants(x); })) active_.insert(id);
     }
   }
@@ -281,6 +284,19 @@ Ids differentiate(Builder& builder, const Ids& outputs, const Ids& cotangents,
     gradients.push_back(found ? *found : builder.full(builder.type(variable), 0));
   }
   return gradients;
+}
+
+std::unordered_set<Id> reached_by_gradient(const Builder& builder, Id output) {
+  std::unordered_set<Id> reached{output};
+  for (Ids waiting{output}; !waiting.empty();) {
+    const sx_node& node = builder.node(waiting.back());
+    waiting.pop_back();
+    if (!passes_gradients(node)) continue;
+    for (const Id operand : operands(node)) {
+      if (reached.insert(operand).second) waiting.push_back(operand);
+    }
+  }
+  return reached;
 }
 
 }  // namespace sx::ir

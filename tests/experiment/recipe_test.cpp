@@ -110,6 +110,26 @@ TEST_F(Recipes, FrozenParametersCostNoGradientWorkOrState) {
   EXPECT_EQ(experiment.states().size(), 6 + 2 * 2);
 }
 
+TEST_F(Recipes, AParameterThatNoGradientReachesDoesNotDecay) {
+  const std::string model = R"(
+    (deflayer four () ((used (parameter 1)) (unused (parameter 2)) (teacher (parameter 3))
+                        (idle (parameter 4)))
+      (lambda (x) (+ (* x used (stop-gradient teacher)) (* 0 idle))))
+    (defvar model (four))
+    (defvar optimizer (adamw :lr 0.1 :weight-decay 0.5 :min-decay-rank 0)))";
+  EXPECT_THAT(warning_on_unreached(load(model).traced()),
+              testing::Optional(testing::HasSubstr("no gradient reaches unused or 1 more")));
+  Training training(model);
+  training.step();
+  EXPECT_THAT(training.state("used"), ElementsAre(testing::Ne(1)));
+  EXPECT_THAT(training.state("unused"), ElementsAre(2));
+  EXPECT_THAT(training.state("teacher"), ElementsAre(3));
+  EXPECT_THAT(training.state("idle"), ElementsAre(DoubleNear(3.8, 1e-6)));
+
+  EXPECT_THAT(failure_of([] { load("(defun objective (y _) (mean (> y 0)))"); }),
+              testing::StartsWith("the loss depends on no parameter"));
+}
+
 TEST_F(Recipes, ClippingUsesOneNormOverAllGroupsAfterAccumulation) {
   Training training(R"((defvar batch-size 2) (defrun :steps 1 :microbatches 2 :clip-norm 0.5)
     (defvar optimizer (groups (group (sgd :lr 2) :name "bias") (group (sgd :lr 1)))))");

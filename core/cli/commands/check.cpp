@@ -1,4 +1,5 @@
 #include "core/cli/common_flags.hpp"
+#include "core/experiment/summary.hpp"
 #include "core/report/explanation.hpp"
 
 namespace sx::cli {
@@ -12,6 +13,8 @@ class Check : public Command {
 
   int execute() override {
     const auto [plugins, experiment] = experiment_.load();
+    if (const auto warning = warning_on_unreached(experiment->traced()))
+      std::fputs((*warning + '\n').c_str(), stderr);
     print(json_ ? report::check_json(*experiment) : report::check_text(*experiment));
     return 0;
   }
