@@ -66,16 +66,19 @@ std::string describe(const SourceSpec& source) {
   return std::visit([](const auto& kind) { return words(kind); }, source.kind);
 }
 
-std::string describe(const LoaderSpec& loader) {
+std::string describe_epoch(const LoaderSpec& loader) {
   std::vector<std::string> sources;
   for (const SourceSpec& source : loader.sources) sources.push_back(describe(source));
   const std::string order =
-      loader.shuffle ? fmt::format("shuffled anew each epoch (a stream, {} MiB at a time)",
+      loader.shuffle ? fmt::format("shuffled anew each epoch (if a stream, {} MiB at a time)",
                                    shuffle_buffer_bytes >> 20)
                      : "in file order";
-  return fmt::format("batches of {} from {}; {}; {}", loader.batch_size,
-                     fmt::join(sources, ", then "), order,
-                     loader.infinite ? "repeated without end" : "read once");
+  return fmt::format("batches of {} from {}; {}", loader.batch_size, fmt::join(sources, ", then "),
+                     order);
+}
+
+std::string describe(const LoaderSpec& loader) {
+  return describe_epoch(loader) + (loader.infinite ? "; repeated without end" : "; read once");
 }
 
 }  // namespace sx::data

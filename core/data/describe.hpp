@@ -11,4 +11,7 @@ std::string describe(const LoaderSpec& loader);
 std::string describe(const SourceSpec& source);
 std::string describe(const FieldSpec& field);
 
+// Leaves out whether the loader repeats.
+std::string describe_epoch(const LoaderSpec& loader);
+
 }  // namespace sx::data

@@ -4,6 +4,7 @@
 
 #include "core/data/file.hpp"
 #include "core/data/fit.hpp"
+#include "core/data/watch.hpp"
 #include "support/text.hpp"
 
 namespace sx::data {
@@ -15,7 +16,7 @@ constexpr size_t most_copied_text = 1 << 30;
 class Table : public Source {
  public:
   Table(const DataFile& file, Request request, Pages& pages)
-      : request_(std::move(request)), reader_(file), pages_(pages) {
+      : request_(std::move(request)), reader_(file), watch_(file), pages_(pages) {
     if (!reader_.next()) return;
     for (const FieldSpec& field : request_.fields) add_column(field);
     pages_.add_table(size_ * record_bytes_);
@@ -35,8 +36,9 @@ class Table : public Source {
       const char* from =
           static_cast<const char*>(array.elements) + first * width * size_of(array.storage);
       starts_.push_back(columns[i].size());
-      const auto misfit =
-          append(field, request_.as_tokens, array.storage, from, count, width, columns[i]);
+      const auto misfit = watch_.during([&] {
+        return append(field, request_.as_tokens, array.storage, from, count, width, columns[i]);
+      });
       if (!misfit) continue;
       if (misfit->position == 0) reader_.fail(field, to_string(*misfit, field), first + 1);
       // The records before it are good, and may be all that the run needs.
@@ -56,7 +58,9 @@ class Table : public Source {
     const auto shape = dims_of(array).subspan(1);
     if (const std::string problem = shape_problem(field, shape);
         !request_.as_tokens && !problem.empty()) {
-      reader_.fail(field, problem);
+      const bool may_be_transposed =
+          shape.size() == 1 && field.type.shape() == Shape{array.dims[0]};
+      reader_.fail(field, problem + (may_be_transposed ? "; or is the array transposed?" : ""));
     }
     if (!arrays_.empty() && array.dims[0] != size_) {
       reader_.fail(field, fmt::format("the column has {} records, but that of :{} has {}",
@@ -83,6 +87,7 @@ class Table : public Source {
 
   Request request_;
   Reader reader_;
+  Watch watch_;
   Pages& pages_;
   std::vector<sx_array> arrays_;
   std::list<std::string> copies_;

@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/data/file.hpp"
 #include "core/data/fit.hpp"
+#include "core/data/watch.hpp"
 
 namespace sx::data {
 namespace {
@@ -21,6 +22,7 @@ class Text : public Source {
         request_(std::move(request)),
         keeps_all_(keeps_all),
         reader_(file),
+        watch_(file),
         pages_(pages),
         known_(landmarks) {
     if (!reader_.next()) return;
@@ -80,7 +82,7 @@ class Text : public Source {
       }
       if (!keeps_all_) drop_ids();
       known_.pass({end(), int64_t(offset_)});
-      tokenize_chunk();
+      offset_ = watch_.during([&] { return tokenize_chunk(); });
     }
     return true;
   }
@@ -106,7 +108,8 @@ class Text : public Source {
     return offset;
   }
 
-  void tokenize_chunk() {
+  // Gives the offset after it.
+  size_t tokenize_chunk() {
     size_t consumed = 0;
     for (size_t length = least_chunk; consumed == 0; length *= 2) {
       const size_t stop = std::min(offset_ + length, text_.size());
@@ -121,14 +124,15 @@ class Text : public Source {
         throw Error(fmt::format("{}, byte {}: {}", *file_.path, byte, error.what()), file_.origin);
       }
     }
-    offset_ = offset_after(consumed);
     pages_.touch(reader_, int64_t(consumed), false);
+    return offset_after(consumed);
   }
 
   DataFile file_;
   Request request_;
   bool keeps_all_;
   Reader reader_;
+  Watch watch_;
   Pages& pages_;
   Landmarks& known_;
   std::string_view stored_;

@@ -199,7 +199,7 @@ TEST_F(Table, MistakesAreNamed) {
             "a.safetensors, record 3, field :x: 600 does not fit :u8");
   EXPECT_EQ(failure_reading(loader_of(source, {3})),
             "a.safetensors, field :x: the shape is [2], but the field's :shape is [3]; to fill it, "
-            "add `:pad 0`");
+            "add `:pad 0`; or is the array transposed?");
   EXPECT_EQ(
       failure_reading(with_label("short")),
       "a.safetensors, field :label from \"short\": the column has 2 records, but that of :x has 3");

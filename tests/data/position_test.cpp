@@ -1,5 +1,6 @@
 // Resuming, reading ahead, and files larger than memory.
 #include <random>
+#include <thread>
 
 #include "tests/data/loading.hpp"
 
@@ -138,6 +139,34 @@ TEST_F(Loading, AFaultThatWasReadAheadWaitsForItsRecord) {
     for (int step = 0; step < 10; ++step) EXPECT_EQ(loader.next(5).size(), 5);
     EXPECT_THAT(failure_of([&] { loader.next(5); }),
                 testing::EndsWith(" 51, field :x: 256 does not fit :u8"));
+  }
+}
+
+TEST_F(Loading, ATableThatShrinksOrGrowsIsAnErrorButOneThatIsReplacedIsNot) {
+  constexpr int64_t size = 40 << 20;  // too large to keep as tokens
+  for (const SourceSpec& source :
+       {files("a", "u8"), SourceSpec{FilesSpec{"", {"a"}, "text", TokenizerSpec{"bytes"}}}}) {
+    const auto failure_after = [&](const auto& change) {
+      write_file("a", "");
+      fs::resize_file("a", size);
+      Loader loader = open(loader_of(source, {}));
+      change();
+      loader.skip_to(100'000);
+      return failure_of([&] { loader.next(1); });
+    };
+    const auto grow = [] {
+      fs::resize_file("a", size + 1);
+      std::this_thread::sleep_for(std::chrono::milliseconds(110));  // it looks only so often
+    };
+    EXPECT_EQ(failure_after([] { write_file("a", ""); }), "a: the file changed while it was read");
+    EXPECT_EQ(failure_after(grow), "a: the file changed while it was read");
+
+    Loader loader = open(loader_of(source, {}));
+    fs::remove("a");
+    write_file("a", "other");
+    std::this_thread::sleep_for(std::chrono::milliseconds(110));
+    loader.skip_to(100'000);
+    EXPECT_EQ(elements_of(loader.next(1)), Ints{0});
   }
 }
 
