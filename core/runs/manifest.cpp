@@ -87,6 +87,7 @@ std::optional<Manifest> parse_manifest(std::string_view text) {
                       .result = parse_result(json.at("result"))};
     if (const Json& weights = json.at("settings").at("weights"); !weights.is_null()) {
       manifest.settings.weights = weights.get<std::string>();
+      if (manifest.settings.weights->empty()) return std::nullopt;
     }
     return manifest;
   } catch (const Json::exception&) {

@@ -10,6 +10,8 @@ extern "C" uint64_t XXH3_64bits_withSeed(const void* /*bytes*/, size_t /*size*/,
   return 0;
 }
 
+extern "C" uint64_t XXH3_64bits_digest(const void* /*state*/) { return 0; }
+
 namespace sx::fuzz {
 namespace {
 
@@ -62,6 +64,7 @@ std::vector<std::string> seeds() {
     loader.next(6);
     made.push_back(checkpoint_at(step, loader.position()));
   }
+  for (const std::string& seed : made) parse(seed);  // or no mutant would get past the checksum
   return made;
 }
 

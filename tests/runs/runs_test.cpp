@@ -181,6 +181,12 @@ TEST(Manifest, IsNotARunsUnlessItsCountsAreCounts) {
   }
 }
 
+TEST(Manifest, IsNotARunsIfItsWeightsHaveNoName) {
+  std::string text = to_json(Manifest{});
+  const std::string none = R"("weights": null)";
+  EXPECT_FALSE(parse_manifest(text.replace(text.find(none), none.size(), R"("weights": "")")));
+}
+
 class Folder : public InScratchFolder {
  protected:
   static void start_run(const fs::path& path) {
