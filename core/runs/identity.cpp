@@ -19,8 +19,9 @@ using Lines = std::vector<std::string>;
 // The whole step. It is named only when none of its other parts accounts for a difference.
 constexpr const char* rest_of_step = "the optimizer or its schedule";
 
+// Repeating changes no record that a finite loader gave, so it may be added when that runs out.
 std::string words(const data::LoaderSpec& loader) {
-  std::string text = describe(loader);
+  std::string text = describe_epoch(loader);
   for (const data::FieldSpec& field : loader.fields) text += "; " + describe(field);
   return as_valid_utf8(text);
 }
@@ -114,6 +115,12 @@ Lines differences(Identity& now, const Identity& earlier) {
     lines.push_back(fmt::format("graphs: {}", rest_of_step));
   if (lines.empty()) compare(now.data, earlier.data, "data", lines);
   return lines;
+}
+
+void swap_data(Identity& a, Identity& b) {
+  std::swap(a.data, b.data);
+  for (const char* loader : {"train-loader", "eval-loader"})
+    std::swap(a.settings[loader], b.settings[loader]);
 }
 
 Lines weight_differences(Identity& now, const Identity& earlier) {

@@ -25,6 +25,9 @@ Identity identify(experiment::Experiment& experiment, const experiment::Settings
 std::vector<std::string> differences(Identity& now, const Identity& earlier);
 std::vector<std::string> weight_differences(Identity& now, const Identity& earlier);
 
+// Exchanges the loaders and their files.
+void swap_data(Identity& a, Identity& b);
+
 // Hashes the files that can be finished within `bytes`, and others for `seconds` or until a signal.
 void hash_files(Identity& identity, int64_t bytes, double seconds);
 

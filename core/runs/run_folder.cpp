@@ -76,25 +76,28 @@ fs::path new_run_path(const fs::path& experiment_file) {
                      fmt::localtime(std::time(nullptr)), ::getpid());
 }
 
-std::optional<fs::path> find_unfinished(const Manifest& wanted) {
+Unfinished find_unfinished(const Manifest& wanted) {
   const std::string prefix = fs::path(wanted.file).stem().string() + '-';
   std::vector<fs::path> folders = entries("runs");
+  std::erase_if(folders, [&](const fs::path& folder) {
+    const bool is_ours = ::access(folder.c_str(), W_OK) == 0;
+    return !is_ours || !folder.filename().string().starts_with(prefix);
+  });
   std::ranges::sort(folders, std::greater());
+  Unfinished found;
   for (const fs::path& folder : folders) {
-    if (!folder.filename().string().starts_with(prefix)) continue;
-    if (::access(folder.c_str(), W_OK) != 0) continue;  // somebody else's
     const std::optional<Manifest> held = read_manifest(folder);
-    if (!held || held->status == Status::finished) continue;
-    if (held->device != wanted.device || held->last_step != wanted.last_step) continue;
+    if (!held || held->status == Status::finished || held->device != wanted.device) continue;
+    if (held->last_step != wanted.last_step) continue;
     if (!support::File(folder, O_RDONLY | O_DIRECTORY).try_lock()) continue;
     Identity identity = wanted.identity;
-    if (differences(identity, held->identity).empty() &&
-        (has_lost_its_weights(identity, held->identity) ||
-         weight_differences(identity, held->identity).empty())) {
-      return folder;
-    }
+    std::vector<std::string> lines = differences(identity, held->identity);
+    if (lines.empty() && !has_lost_its_weights(identity, held->identity))
+      lines = weight_differences(identity, held->identity);
+    if (lines.empty()) return {folder};
+    if (folder == folders[0]) found.other = fmt::format("{}: {}", folder.string(), lines[0]);
   }
-  return std::nullopt;
+  return found;
 }
 
 bool belongs_to_a_run(const fs::path& file) {

@@ -9,8 +9,13 @@ namespace sx::runs {
 // A path such as runs/minimal-20270102-174917-4821: the time, and the process that took it.
 std::filesystem::path new_run_path(const std::filesystem::path& experiment_file);
 
-// The latest folder under runs/ in which the same command stopped short, and is not running now.
-std::optional<std::filesystem::path> find_unfinished(const Manifest& wanted);
+// Runs under runs/ that stopped short, and are not running now.
+struct Unfinished {
+  std::optional<std::filesystem::path> same;  // the latest of the same command
+  std::string other;                          // the file's latest run, and a way that it differs
+};
+
+Unfinished find_unfinished(const Manifest& wanted);
 
 // Whether `file` is one that a run writes itself, in a folder that holds a run.
 bool belongs_to_a_run(const std::filesystem::path& file);

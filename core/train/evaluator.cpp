@@ -1,6 +1,10 @@
 #include "core/train/evaluator.hpp"
 
+#include <cmath>
+#include <utility>
+
 #include "core/base/signals.hpp"
+#include "core/data/not_finite.hpp"
 #include "core/experiment/traced.hpp"
 
 namespace sx::train {
@@ -65,6 +69,15 @@ std::optional<runs::Metrics> Evaluator::evaluate(const weights::States& states, 
     if (totals[i + 1] > 0) means.back().value += totals[i] / totals[i + 1];
   }
   return means;
+}
+
+std::optional<std::string> Evaluator::warning_on(const runs::Metrics& means) {
+  const auto is_finite = [](const runs::Metric& mean) { return std::isfinite(mean.value); };
+  if (std::ranges::all_of(means, is_finite) || std::exchange(has_searched_, true)) return {};
+  loader_.rewind();
+  const std::string record = find_not_finite(loader_, INT64_MAX);
+  return record.empty() ? std::nullopt
+                        : std::optional("warning: in the evaluation's data, " + record);
 }
 
 Runner& Evaluator::runner_for(const weights::States& states, int64_t records) {

@@ -24,6 +24,9 @@ class Evaluator {
   // same in every call, and outlive this.
   std::optional<runs::Metrics> evaluate(const weights::States& states, int64_t step);
 
+  // Names a record that is not finite, the first time that a mean is not.
+  std::optional<std::string> warning_on(const runs::Metrics& means);
+
  private:
   Runner& runner_for(const weights::States& states, int64_t records);
 
@@ -31,6 +34,7 @@ class Evaluator {
   ranks::Group& group_;
   data::Loader loader_;
   int64_t batch_size_;
+  bool has_searched_ = false;
   std::map<int64_t, Runner> runners_;  // the last batch may be short
 };
 

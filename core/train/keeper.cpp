@@ -41,7 +41,12 @@ Keeper::Keeper(runs::Manifest manifest, const Options& options, host::Plugins& p
     : manifest_(std::move(manifest)), options_(options), plugins_(plugins), progress_(progress) {
   if (options.keeps_folder) {
     std::optional<fs::path> path = options.folder;
-    if (!path && !options.fresh) path = find_unfinished(manifest_);
+    if (!path && !options.fresh) {
+      const runs::Unfinished unfinished = find_unfinished(manifest_);
+      path = unfinished.same;
+      if (!path && !unfinished.other.empty())
+        progress_.note("note: starting anew, not resuming " + unfinished.other);
+    }
     folder_.emplace(path.value_or(runs::new_run_path(options.file)));
     if (folder_->held() && !options.fresh) {
       earlier_ = &*folder_->held();
@@ -53,7 +58,7 @@ Keeper::Keeper(runs::Manifest manifest, const Options& options, host::Plugins& p
 
 void Keeper::check_same_run() {
   runs::Identity& identity = manifest_.identity;
-  if (options_.changed_data) new_data_ = std::exchange(identity.data, earlier_->identity.data);
+  if (options_.changed_data) swap_data(identity, new_data_.emplace(earlier_->identity));
   std::vector<std::string> lines = differences(identity, earlier_->identity);
   if (lines.empty()) {
     lines = weight_differences(identity, earlier_->identity);
@@ -65,7 +70,8 @@ void Keeper::check_same_run() {
     }
   }
   if (!lines.empty()) {
-    if (lines[0].starts_with("data: "))
+    const std::string subject = lines[0].substr(0, lines[0].find(' '));
+    if (subject == "data:" || subject.ends_with("-loader"))
       lines.emplace_back("if you have repaired the data, add --changed-data to go on");
     refuse(fmt::format("holds another run, and this one differs:\n  {}", fmt::join(lines, "\n  ")));
   }
@@ -195,7 +201,8 @@ void Keeper::checkpoint(const weights::States& states, const runs::Result& resul
     const bool is_kept = step == result.steps || (step == saved_step_ && !new_data_);
     if (!is_kept) fs::remove(folder_->checkpoint_path(step));
   }
-  if (new_data_) manifest_.identity.data = *std::exchange(new_data_, std::nullopt);
+  if (new_data_) swap_data(manifest_.identity, *new_data_);
+  new_data_.reset();
   saved_step_ = result.steps;
   manifest_.result = result;
   hash_files(manifest_.identity, bytes_hashed_at_checkpoint,

@@ -59,8 +59,9 @@ class Keeper {
   const runs::Manifest* earlier_ = nullptr;  // the run in the folder that this one goes on with
   runs::Sinks sinks_;  // after the folder, so that they close before it is tidied
   runs::MetricsLog* log_ = nullptr;
-  // Files that have changed. The manifest names the old ones while any checkpoint points into them.
-  std::optional<std::vector<runs::Fingerprint>> new_data_;
+  // Holds changed loaders and files. The manifest names the old ones while any checkpoint points
+  // into them.
+  std::optional<runs::Identity> new_data_;
   int64_t saved_step_ = 0;
   double saved_at_ = 0;
 };

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/base/signals.hpp"
+#include "core/data/not_finite.hpp"
+#include "core/experiment/summary.hpp"
 #include "core/host/plugins.hpp"
 #include "core/ranks/sum_kernels.hpp"
 #include "core/ranks/sums.hpp"
@@ -57,6 +59,7 @@ class Run {
       return {*finished};
     }
     warn_if_data_runs_out();
+    if (const auto warning = warning_on_unreached(experiment_.traced())) progress_.note(*warning);
     phases_.finish("look for an earlier run");
 
     // Only now, so that the run's identity has the file's own batch size.
@@ -213,6 +216,7 @@ class Run {
     evaluation_ = *means;
     keeper_->write(step, evaluation_, elapsed_seconds());
     progress_.evaluation(step, evaluation_);
+    if (const auto warning = evaluator_->warning_on(evaluation_)) progress_.note(*warning);
     return true;
   }
 
@@ -254,16 +258,20 @@ class Run {
   // Takes the step at fault again with a check after every operation.
   Error traced_to_its_source(const NotFinite& failure, const experiment::Program& step) {
     progress_.note(fmt::format("{}; looking for its source", failure.what()));
+    Error traced = failure;
     try {
       take_step_again({with_finite_checks(*step.graph), step.metrics});
     } catch (const NotFinite& first) {
       const sx_origin* origin = first.origin;
-      if (first.fault.message != culprit_message || origin == nullptr) return failure;
-      return Error(fmt::format("{}\n  {} comes from {}:{}, or from its gradient", failure.what(),
-                               culprit_message, origin->file, origin->line),
-                   origin);
+      if (first.fault.message == culprit_message && origin != nullptr) {
+        traced = Error(fmt::format("{}\n  {} comes from {}:{}, or from its gradient",
+                                   failure.what(), culprit_message, origin->file, origin->line),
+                       origin);
+      }
     }
-    return failure;
+    if (odd_record_.empty()) return traced;
+    return Error(fmt::format("{}\n  in this step's data, {}", traced.what(), odd_record_),
+                 traced.origin);
   }
 
   // In this process alone, for the FailedCheck that it throws. The work is saved by now, so this
@@ -276,6 +284,8 @@ class Run {
       reopen_device();
       const std::string position = train_loader_.position(done.records);
       data::Loader loader(train_loader_.spec(), plugins_, settings_.seed);
+      loader.restore(position);
+      odd_record_ = find_not_finite(loader, settings_.microbatches * loader.spec().batch_size);
       loader.restore(position);
       ranks::Group alone;
       Trainer trainer(step, settings_, *states_, loader, alone,
@@ -325,6 +335,7 @@ class Run {
   runs::Metrics evaluation_;
   int64_t checked_step_ = 0;
   std::optional<Error> spoilt_;  // what that check of the weights found
+  std::string odd_record_;       // of the step that was taken again, if one is not finite
   double now_ = 0;               // at the end of the latest step
 };
 

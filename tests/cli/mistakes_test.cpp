@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "support/resources.hpp"
 #include "tests/cli/process.hpp"
 
@@ -122,6 +124,35 @@ TEST_F(Mistake, InTheDataIsShownAtItsField) {
   EXPECT_EQ(complaint(1, "run minimal.sx"), "minimal.sx:5:21: error: no file matches ids.jsonl");
 }
 
+TEST_F(Mistake, OfALongRecordIsMendedInTheLoaderAndTheRunGoesOn) {
+  use_records(24, 15, "0,0");
+  EXPECT_THAT(sexpgpu("run minimal.sx --out out").err, HasSubstr("add `:truncate true`"));
+  edit(":shape [17]", ":shape [17] :truncate true");
+  EXPECT_THAT(sexpgpu("run minimal.sx --out out").err, HasSubstr("add --changed-data"));
+  EXPECT_THAT(sexpgpu("run minimal.sx --out out --changed-data --steps 3").err,
+              testing::StartsWith("resuming out after step 1\n"));
+  EXPECT_EQ(sexpgpu("run minimal.sx --out out --steps 4").status, 0);
+}
+
+TEST_F(Mistake, OfNanInAnArrayIsTracedToItsRecord) {
+  write_file("x.safetensors",
+             safetensors_file(R"({"x":{"dtype":"F32","shape":[6,1],"data_offsets":[0,24]}})",
+                              bytes_of<float>({1, 2, 3, 4, 5, NAN})));
+  write_file("e.sx", R"((require "sexpgpu/nn" linear) (require "sexpgpu/optim" sgd)
+    (defvar eval-loader (loader :sources [(files ["x.safetensors"])] :batch-size 2
+                                :fields [(field :x :dtype :f32 :shape [1])]))
+    (defvar train-loader eval-loader)
+    (defun prepare (batch) (list :inputs (field batch :x) :targets nil))
+    (defvar model (linear 1 1))
+    (defun objective (y _) (mean y))
+    (defvar optimizer (sgd))
+    (defrun :steps 3 :eval-every 1))");
+  const std::string record = " data, x.safetensors, record 6, field :x holds nan\n";
+  EXPECT_THAT(sexpgpu("run e.sx --out none").err,
+              testing::AllOf(HasSubstr("warning: in the evaluation's" + record),
+                             HasSubstr("in this step's" + record)));
+}
+
 TEST_F(Mistake, OfTooFewRecordsKeepsTheStepsDone) {
   use_records(11);
   edit(":infinite true", "");
@@ -139,6 +170,10 @@ TEST_F(Mistake, OfTooFewRecordsKeepsTheStepsDone) {
   EXPECT_THAT(sexpgpu("run minimal.sx --out ahead " + std::string(queued)).err,
               HasSubstr("saved step 1 in ahead\n"));
   EXPECT_THAT(sexpgpu("run minimal.sx --out ahead").err, HasSubstr("has only 3 of its 11 left"));
+
+  edit(":batch-size 4", ":batch-size 4 :infinite true");  // as the message says
+  EXPECT_THAT(sexpgpu("run minimal.sx --device interp --out out --steps 3").err,
+              testing::StartsWith("resuming out after step 1\n"));
 
   write_file("ids.jsonl", "");
   EXPECT_THAT(complaint(1, "run minimal.sx"), HasSubstr("this source is empty"));

@@ -281,9 +281,16 @@ TEST_F(Resuming, TheSameCommandFindsItsUnfinishedRunUnlessFresh) {
   EXPECT_THAT(interrupt("").err, StartsWith("resuming " + first + " after step "));
   EXPECT_EQ(names_in("runs").size(), 1);
   for (const char* flags : {"--fresh", "--set seed=2", "--steps 999999", "--device interp"}) {
-    EXPECT_THAT(interrupt(flags).err, StartsWith("step 1/")) << flags;
+    EXPECT_THAT(interrupt(flags).err, HasSubstr("step 1/")) << flags;
   }
   EXPECT_EQ(names_in("runs").size(), 5);
+}
+
+TEST_F(Resuming, AnUnfinishedRunThatIsPassedOverIsNamed) {
+  interrupt("");
+  const std::string first = fs::directory_iterator("runs")->path();
+  EXPECT_THAT(interrupt("--set seed=2").err,
+              StartsWith("note: starting anew, not resuming " + first + ": :seed is 2, not 1\n"));
 }
 
 TEST_F(Resuming, TheSameCommandGoesOnThoughItsStartingWeightsAreGone) {
