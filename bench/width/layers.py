@@ -54,6 +54,10 @@ def layers(scale: int) -> dict[str, Layer]:
         peer = nn.Conv2d(shape[1], outputs, size, **options).to(memory_format=torch.channels_last)
         return Layer(shape, f"(conv2d {shape[1]} {outputs} {size}{keys})", peer)
 
+    def distances(mode: str) -> Layer:
+        ours = "(pairwise-distances x (+ 1 (slice x 0 0 51)))"
+        return Layer((n, 67), ours, lambda x: torch.cdist(x, 1 + x[:51], compute_mode=mode))
+
     return {
         "relu": Layer(rows, "relu", F.relu),
         "elu": Layer(rows, "elu", F.elu),
@@ -103,11 +107,8 @@ def layers(scale: int) -> dict[str, Layer]:
         "cumprod": Layer(rows, "(cumprod (+ 1 (/ x 999)) 1)", lambda x: (1 + x / 999).cumprod(1)),
         "sort": Layer((33, n), "sort", lambda x: x.sort(stable=True)[0]),
         "top-k": Layer((33, n), "(first (top-k x 5))", lambda x: x.topk(5)[0]),
-        "distances": Layer(
-            (n, 67),
-            "(pairwise-distances x (+ 1 (slice x 0 0 51)))",
-            lambda x: torch.cdist(x, 1 + x[:51]),
-        ),
+        "distances": distances("use_mm_for_euclid_dist"),
+        "distances-exact": distances("donot_use_mm_for_euclid_dist"),
         "linear": Layer(rows, f"(linear {n} 131)", nn.Linear(n, 131)),
         "attention": Layer((3, 2 * t + 1, 5, 40), "(attention x x x :causal true)", attend),
         "lstm": Layer((13, t, 67), "(lstm 67 131)", nn.LSTM(67, 131, batch_first=True)),
