@@ -54,6 +54,8 @@ struct Flow {
   std::vector<Value> values;  // the graph's inputs first
   std::vector<Output> outputs;
   const Target* target = nullptr;
+  bool is_program =
+      false;  // not a loop's body, so what it replaces is state that a fault must spare
 
   const Value& operator[](ValueId id) const { return values[id]; }
   int64_t count(ValueId id) const { return values[id].type.count(); }

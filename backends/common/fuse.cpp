@@ -60,7 +60,19 @@ class Fuser {
         phase[id] = std::max(phase[id], phase[operand]);
     }
     std::ranges::stable_sort(ids, {}, [&](ValueId id) { return phase[id]; });
+    if (flow_.is_program) put_states_after_checks(ids);
     return ids;
+  }
+
+  // A state that is computed before the last check must wait in a copy.
+  void put_states_after_checks(std::vector<ValueId>& ids) const {
+    std::vector<bool> waits = is_state_;
+    for (const ValueId id : ids) {
+      for (const ValueId operand : flow_[id].operands) waits[id] = waits[id] || waits[operand];
+    }
+    const auto is_free_check = [&](ValueId id) { return may_fault(flow_[id]) && !waits[id]; };
+    const auto after_checks = std::find_if(ids.rbegin(), ids.rend(), is_free_check).base();
+    std::stable_partition(ids.begin(), after_checks, [&](ValueId id) { return !waits[id]; });
   }
 
   // A slice's elements are anywhere in its operand, but are those of a broadcast's source again if

@@ -16,6 +16,7 @@ class Lowering {
   }
 
   Flow run() && {
+    flow_.is_program = true;
     const sx_graph& graph = *program_.graph;
     ValueIds inputs;
     for (Id id = 0; id < graph.input_count; ++id)

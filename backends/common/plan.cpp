@@ -60,7 +60,7 @@ class Planner {
       const Buffer own{Buffer::Place::output, type_at(graph, graph.outputs[i]).bytes(), i};
       results.push_back(i < program.state_count ? inputs[i] : add_buffer(own));
     }
-    add_flow(flow, inputs, results, true);
+    add_flow(flow, inputs, results);
     place_buffers(plan_);
     return std::move(plan_);
   }
@@ -183,7 +183,7 @@ class Planner {
                            .buffers = lasting,
                            .turns = turns,
                            .is_parallel = loop.is_parallel});
-    add_flow(body, inputs, results, false);
+    add_flow(body, inputs, results);
     if (loop.is_parallel) {
       plan_.buffers[turn].is_private = true;
       for (Buffer& buffer : std::span(plan_.buffers).subspan(first_inside))
@@ -195,15 +195,14 @@ class Planner {
 
   // Outputs are computed in their destinations, unless that would spoil an input that is still
   // needed, or change state before the last check.
-  void add_flow(const Flow& flow, const BufferIds& inputs, const BufferIds& results,
-                bool replaces_state) {
+  void add_flow(const Flow& flow, const BufferIds& inputs, const BufferIds& results) {
     Scope scope(flow, inputs);
     std::vector<size_t> copied;
     for (size_t i = 0; i < results.size(); ++i) {
       const auto [value, replaces] = flow.outputs[i];
       if (value == no_value) continue;
       const ValueId home = flow.home(value);
-      const bool is_too_early = replaces_state && scope.fusion.group_of[home] < scope.last_check;
+      const bool is_too_early = flow.is_program && scope.fusion.group_of[home] < scope.last_check;
       if (replaces == no_value || (!is_too_early && scope.can_overwrite(replaces, home))) {
         scope.buffers[home] = results[i];
       } else {

@@ -39,6 +39,7 @@ class Recomputer {
 
   Flow run() && {
     result_.target = flow_.target;
+    result_.is_program = flow_.is_program;
     for (ValueId id = 0; id < count_; ++id) {
       const bool is_backward = id > turn_ && flow_[id].op != SX_RESULT;
       if (is_backward) repeat_operands(id);

@@ -39,6 +39,17 @@ TEST_F(Invariance, ThreadsAndAThirdOfTheMemoryChangeNoBit) {
   EXPECT_EQ(losses("--memory-limit " + std::to_string(limit)), expected);
 }
 
+// Without clipping, nothing but the gradient's check holds an update back.
+TEST_F(Invariance, StatesAreUpdatedInPlaceWithOrWithoutClipping) {
+  edit(standard_model, "(gpt :vocab 32 :layers 2 :dim 256 :heads 2)");
+  edit("optim\" sgd", "optim\" adamw");
+  edit("(sgd :lr 0.05)", "(adamw)");
+  edit("(defrun :steps 20 :microbatches 2",
+       "(defvar limit nil) (defrun :steps 20 :clip-norm limit");
+  for (const char* flags : {"", "--set limit=1"})
+    EXPECT_LT(memory("activations", flags), memory("parameters") * 3 / 2) << flags;
+}
+
 TEST_F(Invariance, SmallMicrobatchesSideBySideChangeNoBit) {
   edit(standard_model, "(gpt2 :vocab 32 :layers 2 :dim 32 :heads 2 :context 16 :dropout 0.1)");
   edit(":microbatches 2", ":microbatches 11");
