@@ -117,7 +117,7 @@ std::vector<Group> form_groups(const Record& optimizer,
   }
   std::vector<Group> groups =
       share_out(optimizer, {parameters, trace.builder}, parameters, learned);
-  if (!buffers.empty()) groups.push_back({"buffer", nullptr, buffers, Group::buffers});
+  if (!buffers.empty()) groups.push_back({"buffer", nullptr, buffers, true});
   return groups;
 }
 

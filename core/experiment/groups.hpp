@@ -7,9 +7,9 @@ namespace sx::experiment {
 
 struct Group {
   std::string label;              // "adamw", or "adamw-2" where there are several
-  const lang::Record* optimizer;  // null if the group is frozen, or was not declared
+  const lang::Record* optimizer;  // null if the group is frozen, or is the buffers
   std::vector<size_t> members;    // positions among the parameters
-  enum { declared, buffers, unreached } role = declared;
+  bool is_buffers = false;
 };
 
 // `optimizer` is the run file's: one optimizer, or `groups` of them. Throws unless every group

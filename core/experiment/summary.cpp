@@ -46,18 +46,16 @@ int64_t elements_of(const Traced& traced, const Group& group) {
 }
 
 std::optional<std::string> warning_on_unreached(const Traced& traced) {
-  const Group& last = traced.groups.back();
-  if (last.role != Group::unreached) return {};
-  const size_t others = last.members.size() - 1;
-  return "warning: no gradient reaches " + traced.states[last.members[0]].name +
+  const auto first = std::ranges::find_if(traced.parameters, &Parameter::is_skipped);
+  if (first == traced.parameters.end()) return {};
+  const auto others = std::ranges::count_if(traced.parameters, &Parameter::is_skipped) - 1;
+  return "warning: no gradient reaches " + first->name +
          (others > 0 ? " or " + std::to_string(others) + " more" : "") +
          "; if that is meant, say so with (group frozen ...)";
 }
 
 std::string describe(const Group& group) {
-  if (group.role == Group::buffers) return "updated by their layers";
-  if (group.role == Group::unreached) return "no gradient reaches them";
-  if (group.optimizer == nullptr) return "frozen";
+  if (group.optimizer == nullptr) return group.is_buffers ? "updated by their layers" : "frozen";
   std::string text = '(' + lang::show((*group.optimizer)["kind"]);
   for (const lang::Value& item : (*group.optimizer)["settings"].list()->items) {
     text += ' ' + (item.function() != nullptr ? "<schedule>" : lang::show(item));

@@ -23,7 +23,7 @@ int64_t parameter_elements(const Traced& traced);
 
 int64_t elements_of(const Traced& traced, const Group& group);
 
-// Names the parameters that have an optimizer but no gradient, if there are any.
+// Names the parameters that are skipped for want of a gradient, if there are any.
 std::optional<std::string> warning_on_unreached(const Traced& traced);
 
 // "(sgd :lr 0.5 :momentum 0)", or "frozen".

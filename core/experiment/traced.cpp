@@ -63,9 +63,7 @@ Pass trace_pass(Traced& traced, Trace::Phase phase, const data::LoaderSpec& load
   return {forward.fields, forward.names, forward.model_inputs};
 }
 
-// Parameters that the loss's gradient cannot reach form a last group, which is not trained, as in
-// PyTorch. With a gradient of zero, weight decay would wear them away.
-void set_aside_unreached(Traced& traced, Id loss) {
+void find_unreached(Traced& traced, Id loss) {
   const Trace& trace = traced.interpreter.trace;
   const std::unordered_set<Id> reached = ir::reached_by_gradient(trace.builder, loss);
   if (std::ranges::none_of(reached, [&](Id id) { return trace.parameters.contains(id); })) {
@@ -74,16 +72,11 @@ void set_aside_unreached(Traced& traced, Id loss) {
         "`stop-gradient`",
         traced.file.objective.origin);
   }
-  Group unreached{"unreached", nullptr, {}, Group::unreached};
-  for (size_t i = 0; i < traced.parameters.size(); ++i) {
-    Parameter& parameter = traced.parameters[i];
-    Group& group = traced.groups[parameter.group];
-    if (group.optimizer == nullptr || reached.contains(parameter.states[0])) continue;
-    std::erase(group.members, i);
-    unreached.members.push_back(i);
-    parameter.group = traced.groups.size();
+  for (Parameter& parameter : traced.parameters)
+    parameter.is_reached = reached.contains(parameter.states[0]);
+  if (std::ranges::none_of(traced.trained(), &Parameter::is_reached)) {
+    throw Error("every parameter that the loss depends on is frozen", traced.file.optimizer.origin);
   }
-  if (!unreached.members.empty()) traced.groups.push_back(unreached);
 }
 
 void trace_training(Traced& traced) {
@@ -102,7 +95,7 @@ void trace_training(Traced& traced) {
   const Id share = builder.full(scalar(), 1.0 / double(file.settings.microbatches));
   ir::Ids outputs;
   for (const Id metric : metrics) outputs.push_back(builder.pointwise(SX_MUL, {metric, share}));
-  set_aside_unreached(traced, metrics[0]);
+  find_unreached(traced, metrics[0]);
   ir::Ids weights;
   for (const Parameter* parameter : traced.trained()) weights.push_back(parameter->states[0]);
   const ir::Ids gradients = ir::differentiate(builder, {metrics[0]}, {share}, weights);
@@ -117,9 +110,6 @@ void trace_training(Traced& traced) {
     traced.input_names[mean] = "mean-count";
   }
   if (!counts.empty()) traced.counts = cut(traced, "counts", counts);
-  if (weights.empty()) {
-    throw Error("every parameter that the loss depends on is frozen", file.optimizer.origin);
-  }
 }
 
 void add_state(Traced& traced, const std::string& name, Id input, bool is_parameter) {
@@ -188,7 +178,12 @@ void trace_update(Traced& traced, const Value& update, Site site, Parameter& par
     add_state(traced, fmt::format("{}:{}", parameter.name, *state.name), state.input, false);
   }
   parameter.initialize = cut_first_values(traced, parameter.name, states);
-  parameter.update = cut(traced, "update/" + parameter.name, next_values(trace, result, states));
+  ir::Ids next = next_values(trace, result, states);
+  // As in PyTorch. With a gradient of zero, weight decay would wear the parameter away.
+  parameter.is_skipped = !parameter.is_reached &&
+                         std::ranges::count(trace.builder.inputs_of(next), parameter.gradient) > 0;
+  parameter.update =
+      cut(traced, "update/" + parameter.name, parameter.is_skipped ? parameter.states : next);
 }
 
 // The first group's rate is the run's; with several, each is also logged under its label.

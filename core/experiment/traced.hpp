@@ -16,9 +16,11 @@ struct Parameter {
   std::string name;
   ir::Ids states;  // the trace's inputs for its value, then for the optimizer's states
   size_t group = 0;
-  Id gradient = 0;   // the trace's input for the step's clipped gradient
-  Piece initialize;  // to the first value of each of `states`
-  Piece update;      // to the next; without a graph if it is frozen
+  Id gradient = 0;          // the trace's input for the step's clipped gradient
+  Piece initialize;         // to the first value of each of `states`
+  Piece update;             // to the next; without a graph if it is frozen
+  bool is_reached = false;  // by the loss's gradient
+  bool is_skipped = false;  // its optimizer needs a gradient, and it has none
 };
 
 // A group's learning rate, as it is logged.

@@ -130,6 +130,18 @@ TEST_F(Recipes, AParameterThatNoGradientReachesDoesNotDecay) {
               testing::StartsWith("the loss depends on no parameter"));
 }
 
+TEST_F(Recipes, AnUpdateThatNeedsNoGradientRunsWithoutOne) {
+  Training training(R"(
+    (deflayer pair () ((student (parameter 1)) (teacher (parameter 3)))
+      (lambda (x) (* x student (stop-gradient teacher))))
+    (defvar model (pair))
+    (defoptimizer follow () (lambda (w _) (lerp w (part model :student) 0.5)))
+    (defvar optimizer (groups (group (follow) :name "teacher") (group (sgd)))))");
+  training.step();
+  EXPECT_THAT(training.state("teacher"), ElementsAre(2));
+  EXPECT_EQ(warning_on_unreached(training.experiment.traced()), std::nullopt);
+}
+
 TEST_F(Recipes, ClippingUsesOneNormOverAllGroupsAfterAccumulation) {
   Training training(R"((defvar batch-size 2) (defrun :steps 1 :microbatches 2 :clip-norm 0.5)
     (defvar optimizer (groups (group (sgd :lr 2) :name "bias") (group (sgd :lr 1)))))");

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "core/cli/common_flags.hpp"
 #include "core/experiment/summary.hpp"
 #include "core/report/explanation.hpp"
@@ -14,7 +16,7 @@ class Check : public Command {
   int execute() override {
     const auto [plugins, experiment] = experiment_.load();
     if (const auto warning = warning_on_unreached(experiment->traced()))
-      std::fputs((*warning + '\n').c_str(), stderr);
+      fmt::print(stderr, "{}\n", *warning);
     print(json_ ? report::check_json(*experiment) : report::check_text(*experiment));
     return 0;
   }
