@@ -23,7 +23,7 @@ Likeness likeness_of(Interpreter& interpreter, const RunFile& file,
                      const std::vector<Type>& input_types) {
   Trace& trace = interpreter.trace;
   Digest parameters;
-  ir::Ids inputs{trace.step, trace.turn};
+  ir::Ids inputs{trace.seed, trace.step, trace.turn};
   for (const NamedParameter& parameter : name_parameters(trace, file.model.value)) {
     parameters.add(parameter.name).add(to_string(trace.builder.type(parameter.input)));
     inputs.push_back(parameter.input);
@@ -39,7 +39,6 @@ Likeness likeness_of(Interpreter& interpreter, const RunFile& file,
 
   Digest arithmetic;
   std::map<Id, int64_t> numbers = trace.late_constants;
-  numbers[trace.seed] = file.settings.seed;
   for (const Id input : trace.builder.inputs_of(outputs)) {
     if (std::ranges::count(inputs, input) > 0) continue;
     inputs.push_back(input);

@@ -60,7 +60,7 @@ void Calculator::close_device() {
 
 void* Calculator::buffer_of(Id stored) {
   if (!weights_.contains(stored)) {
-    const std::string_view elements = model_->read(stored);
+    const std::string_view elements = model_->elements_of(stored);
     host::Buffer buffer = device().allocate(elements.size());
     device().upload(buffer, elements.data(), elements.size());
     weights_[stored] = std::move(buffer);

@@ -25,22 +25,28 @@ Model::Model(lang::Trace& trace, const lang::Module& file,
     throw Error(fmt::format("--weights needs a `model` with parameters, which {} does not define",
                             file.source->file));
   }
-  step_ = open(*weights, {}).step().value_or(std::max<int64_t>(settings_.steps, 1));
+  step_ = load(*weights, {}).value_or(std::max<int64_t>(settings_.steps, 1));
 }
 
 bool Model::is_stored(Id parameter) {
-  const auto found = parameters_.find(parameter);
-  if (found == parameters_.end()) return false;
-  if (!stored_ && settings_.weights) open(*settings_.weights, settings_.partial);
-  return stored_ && stored_->has(found->second.name);
+  if (!parameters_.contains(parameter)) return false;
+  if (stored_.empty() && settings_.weights) load(*settings_.weights, settings_.partial);
+  return stored_.contains(parameter);
 }
 
-weights::StoredWeights& Model::open(const std::filesystem::path& path,
-                                    const experiment::PartialLoad& partial) {
+// They are copied, since a prompt may stay open while their file is written again.
+std::optional<int64_t> Model::load(const std::filesystem::path& path,
+                                   const experiment::PartialLoad& partial) {
   std::vector<experiment::State> states;
   for (const auto& [input, state] : parameters_) states.push_back(state);
-  return stored_.emplace(path, states, experiment::hugging_face_of(trace_, model_), partial,
-                         &file_);
+  weights::StoredWeights file(path, states, experiment::hugging_face_of(trace_, model_), partial,
+                              &file_);
+  std::map<Id, std::string> all;
+  for (const auto& [input, state] : parameters_) {
+    if (file.has(state.name)) all[input] = file.read(state);
+  }
+  stored_ = std::move(all);
+  return file.step();
 }
 
 }  // namespace sx::repl

@@ -18,12 +18,12 @@ class Model {
   // Whether stored weights hold this input of the trace. `defrun`'s are opened only now.
   bool is_stored(Id parameter);
 
-  // Its elements, until the next call.
-  std::string_view read(Id parameter) { return stored_.value().read(parameters_.at(parameter)); }
+  std::string_view elements_of(Id parameter) const { return stored_.at(parameter); }
 
  private:
-  weights::StoredWeights& open(const std::filesystem::path& path,
-                               const experiment::PartialLoad& partial);
+  // Gives the step that they were saved at.
+  std::optional<int64_t> load(const std::filesystem::path& path,
+                              const experiment::PartialLoad& partial);
 
   const lang::Trace& trace_;
   const lang::Module& file_;
@@ -31,7 +31,7 @@ class Model {
   experiment::Settings settings_;
   int64_t step_ = 1;
   std::map<Id, experiment::State> parameters_;
-  std::optional<weights::StoredWeights> stored_;
+  std::map<Id, std::string> stored_;
 };
 
 }  // namespace sx::repl

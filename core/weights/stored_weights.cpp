@@ -112,15 +112,21 @@ StoredWeights::StoredWeights(const std::filesystem::path& path, std::vector<Stat
     throw Error(fmt::format("{}: {}", path.string(), failure.what()));
   }
   undo_pytorch_additions(parameters);
+  const auto fits = [&](const State& parameter) {
+    return has(parameter.name) &&
+           shape_of(tensors_[parameter.name].array) == parameter.type.shape();
+  };
+  std::string part;
   if (format && translate(*format)) {
     check_config(*format);
-  } else {
-    const std::string part = find_part(parameters, partial.left_out);
+  } else if (!partial.takes_what_fits || std::ranges::none_of(parameters, fits)) {
+    part = find_part(parameters, partial.left_out);
     rename([&](const std::string& name) { return part + name; });
   }
   for (const std::string& glob : partial.left_out) leave_out(glob, parameters);
   match(parameters, partial.takes_what_fits);
-  if (run_file != nullptr) check_settings(metadata, *run_file);
+  // In the file of a larger model, a name may stand for another setting.
+  if (run_file != nullptr && part.empty()) check_settings(metadata, *run_file);
 }
 
 void StoredWeights::rename(const std::function<std::string(const std::string&)>& new_name) {

@@ -17,7 +17,7 @@ class Stored : public InScratchFolder {
                      const std::string& heads = "2") {
     write_file("run.sx", R"((require "sexpgpu/nn") (require "sexpgpu/optim")
       (defvar data "text.txt") (defvar time 4) (defvar batch 1) (defvar drop 0) (defvar rate 0.1)
-      (defvar steps 1) (defvar warmup 0) (defvar heads )" +
+      (defvar steps 1) (defvar warmup 0) (defvar seed 3) (defvar heads )" +
                              heads + R"()
       (when (> warmup steps) (error "the warmup is too long"))
       (defvar train-loader
@@ -32,7 +32,7 @@ class Stored : public InScratchFolder {
       (defun small () (llama :vocab 128 :layers 1 :dim 8 :heads heads :hidden 4 :context time))
       (defun pair (a b) (make-layer 'pair [:a a :b b] (lambda (x) (+ (a x) (b x)))))
       (defvar model )" + model +
-                             ") (defrun :steps steps :seed 3 " + settings + ")");
+                             ") (defrun :steps steps :seed seed " + settings + ")");
   }
 
   static Ended on(const std::string& command, const std::string& flags) {
@@ -94,6 +94,14 @@ TEST_F(Stored, OtherSettingsLeaveNoMark) {
   EXPECT_EQ(metadata_in("more/model.safetensors"), expected);
 }
 
+TEST_F(Stored, TheSeedAndAPartNeedNoSetting) {
+  define("(sequential (small) (lambda (x) (+ x (normal (shape x)))))");
+  ASSERT_EQ(on("run", "--out out --set seed=1 --set heads=4").status, 0);
+  EXPECT_FALSE(metadata_in("out/model.safetensors").contains("set:seed"));
+  define("(sequential (sequential (small)))");
+  EXPECT_EQ(on("test", weights_).status, 0);
+}
+
 TEST_F(Stored, ASettingInAFileIsNeverEvaluated) {
   define("(sequential (embedding 128 1))");
   write_file("w", support::safetensors_header({{"0.weight", {SX_F32, {128, 1}}}},
@@ -152,6 +160,9 @@ TEST_F(Stored, AModelLoadsIntoTheOnePartThatItFits) {
   const std::string wider = "(sequential (embedding 128 3) (linear 3 128))";
   EXPECT_THAT(starting("(pair " + wider + " (table))", "true"), HasSubstr("a.0.weight is missing"));
   EXPECT_EQ(value_at("[:b 1 :bias]").out, trained);
+  // Its head has the file's names, but what fits the whole model stays there.
+  starting("(sequential (embedding 128 2) (sequential (linear 2 2) (linear 2 128)))", "true");
+  EXPECT_NE(value_at("[1 1 :bias]").out, trained);
   EXPECT_THAT(starting("(sequential " + wider + ")", "nil"),
               HasSubstr("0.0.weight is [128 2], but the model's is [128 3]"));
 }
