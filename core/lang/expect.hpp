@@ -30,7 +30,7 @@ int as_axis(const Value& value, const Type& type);
 // Throws if no tensor may have this shape.
 Shape checked(Shape shape);
 
-// To other languages this is false, so it is refused in place of a boolean.
+// To other languages this is false, so libraries and --set refuse it in place of a boolean.
 bool is_zero(const Value& value);
 
 // The truth of a test: all but false and nil are true, and a tensor is an error.

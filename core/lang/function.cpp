@@ -189,7 +189,8 @@ Scope bind_arguments(Interpreter& interpreter, const Function& function, Values 
 
   const auto bind_option = [&](const Signature::Option& option) {
     const Value* given = find_value(arguments, Keyword{option.keyword});
-    if (given != nullptr && same_atom(option.default_form, true) && is_zero(*given))
+    if (given != nullptr && same_atom(option.default_form, true) && is_zero(*given) &&
+        !scope.module->source->module.empty())
       reject(*given, ':' + *option.keyword, "true or false");
     scope = heap.bind(scope, option.variable,
                       given != nullptr ? *given : interpreter.evaluate(option.default_form, scope));

@@ -60,7 +60,8 @@ void Keeper::check_same_run() {
   runs::Identity& identity = manifest_.identity;
   if (options_.changed_data) swap_data(identity, new_data_.emplace(earlier_->identity));
   std::vector<std::string> lines = differences(identity, earlier_->identity);
-  if (lines.empty()) {
+  const bool differs_in_more_than_weights = !lines.empty();
+  if (!differs_in_more_than_weights) {
     lines = weight_differences(identity, earlier_->identity);
     if (!lines.empty() && !finished() && !folder_->checkpoints().empty()) {
       progress_.note("note: the checkpoint wins over these " + lines[0]);
@@ -70,8 +71,10 @@ void Keeper::check_same_run() {
     }
   }
   if (!lines.empty()) {
-    const std::string subject = lines[0].substr(0, lines[0].find(' '));
-    if (subject == "data:" || subject.ends_with("-loader"))
+    runs::Identity with_old_data = identity;
+    runs::Identity earlier = earlier_->identity;
+    swap_data(with_old_data, earlier);
+    if (differs_in_more_than_weights && differences(with_old_data, earlier_->identity).empty())
       lines.emplace_back("if you have repaired the data, add --changed-data to go on");
     refuse(fmt::format("holds another run, and this one differs:\n  {}", fmt::join(lines, "\n  ")));
   }

@@ -127,6 +127,9 @@ TEST_F(Mistake, InTheDataIsShownAtItsField) {
 TEST_F(Mistake, OfALongRecordIsMendedInTheLoaderAndTheRunGoesOn) {
   use_records(24, 15, "0,0");
   EXPECT_THAT(sexpgpu("run minimal.sx --out out").err, HasSubstr("add `:truncate true`"));
+  edit(":batch-size 4", ":batch-size 2");
+  EXPECT_THAT(sexpgpu("run minimal.sx --out out").err, testing::Not(HasSubstr("--changed-data")));
+  edit(":batch-size 2", ":batch-size 4");
   edit(":shape [17]", ":shape [17] :truncate true");
   EXPECT_THAT(sexpgpu("run minimal.sx --out out").err, HasSubstr("add --changed-data"));
   EXPECT_THAT(sexpgpu("run minimal.sx --out out --changed-data --steps 3").err,

@@ -33,6 +33,7 @@ class Test : public Command {
     weights::load_weights(stored, states.emplace(device, experiment->parameters()));
     const int64_t step = stored.step().value_or(experiment->settings().steps);
     const runs::Metrics means = evaluator.evaluate(*states, step).value();
+    if (const auto warning = evaluator.warning_on(means)) fmt::print(stderr, "{}\n", *warning);
     for (const auto& [name, value] : means) print(fmt::format("{} {:.6f}\n", name, value));
     return 0;
   }
