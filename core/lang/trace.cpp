@@ -1,5 +1,7 @@
 #include "core/lang/trace.hpp"
 
+#include "core/lang/expect.hpp"
+
 namespace sx::lang {
 namespace {
 
@@ -57,7 +59,7 @@ Id Trace::draw(const Shape& shape) {
     } else {
       earlier = builder.pointwise(SX_MUL, {earlier, integer(index.count)});
       earlier = builder.pointwise(SX_ADD, {earlier, position});
-      in_batch *= index.count;
+      in_batch = product(checked({index.count, in_batch}));
     }
   }
   Id offset = builder.pointwise(SX_MUL, {earlier, integer(type.count())});

@@ -38,6 +38,7 @@ std::string_view Buffer::take(size_t count) {
 }
 
 void Buffer::skip_to(int64_t later_offset) {
+  if (later_offset < offset()) throw std::runtime_error("the saved position is not in this file");
   unread_.remove_prefix(size_t(std::min(later_offset, filled_) - offset()));
   if (later_offset <= filled_) return;
   input_->skip(later_offset - filled_);

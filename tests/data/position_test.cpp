@@ -78,6 +78,11 @@ TEST_F(Loading, APositionBeyondTheFilesIsAnError) {
   joined.restore("1 -1 0 16 0 -1 0 -1 0 -1 0");  // as if the first source had 16 records
   EXPECT_EQ(failure_of([&] { joined.next(1); }), "the loader's files have lost records");
 
+  write_file("a", line_of(1) + line_of(2) + line_of(3));
+  Loader stream = open(loader_of(files("a", "jsonl"), {1}));
+  stream.restore("2 -1 1 0 1 2 1 3 -1 0");  // as if the third line began inside the first
+  EXPECT_EQ(failure_of([&] { stream.next(1); }), "a: the saved position is not in this file");
+
   write_file("b", "");
   fs::resize_file("b", 40 << 20);
   Loader text = open(loader_of({FilesSpec{"", {"b"}, "text", TokenizerSpec{"bytes"}}}, {}));
